@@ -11,9 +11,13 @@ type Array struct {
 	Pos    source.Pos
 	// Levels is set for a column of text. Values then count from 1 into it.
 	Levels []string
-	// NotNumeric is set with Levels: the error to give if the model reads the
-	// column as numbers and not as an index. It names a cell that holds text.
+	// NotNumeric is the error to give if the model reads the array as numbers,
+	// and names a cell at fault. With Levels, the array can still be an index.
+	// Without, it is of no use at all, and every value is NaN.
 	NotNumeric *source.Error
+	// Given is set if a table gave only some columns of the array, and marks
+	// those among the elements of one row. Merge fills the others in.
+	Given []bool
 }
 
 // Set is the arrays of one data set, or of one set of initial values.
