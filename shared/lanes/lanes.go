@@ -7,7 +7,7 @@
 // each primitive once.
 package lanes
 
-//go:generate go run -C gen . ..
+//go:generate go run -C gen . -out ../generated_amd64.s
 
 import "unsafe"
 
@@ -73,11 +73,15 @@ func Indices(v []int32) Operand {
 	return Operand{unsafe.Pointer(unsafe.SliceData(v)), 4, 4}
 }
 
-func (o *Operand) at(from, i int) unsafe.Pointer {
-	return unsafe.Add(o.base, from*o.advance+i*o.step)
+// A cursor is an operand placed for one call. It is small enough for registers.
+type cursor struct {
+	first unsafe.Pointer
+	step  int
 }
 
-func (o *Operand) row(from, i int) *Row { return (*Row)(o.at(from, i)) }
+func (o *Operand) from(from int) cursor { return cursor{unsafe.Add(o.base, from*o.advance), o.step} }
+
+func (c cursor) row(i int) *Row { return (*Row)(unsafe.Add(c.first, i*c.step)) }
 
 // entry is row k of a table.
 func (o *Operand) entry(k int) *Row { return (*Row)(unsafe.Add(o.base, k*rowBytes)) }

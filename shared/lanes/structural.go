@@ -4,7 +4,7 @@ import "math"
 
 func spreadPortable(c *Call, from, n int) {
 	for i := range n {
-		x, d := c.A.float(from+i), c.Dst.row(from, i)
+		x, d := c.A.float(from+i), c.Dst.from(from).row(i)
 		d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = x, x, x, x, x, x, x, x
 	}
 }
@@ -12,29 +12,32 @@ func spreadPortable(c *Call, from, n int) {
 func gatherPortable(c *Call, from, n int) {
 	for i := range n {
 		row := *c.A.entry(c.B.index(from + i))
-		*c.Dst.row(from, i) = row
+		*c.Dst.from(from).row(i) = row
 	}
 }
 
 func scatterPortable(c *Call, from, n int) {
 	for i := range n {
-		row := *c.A.row(from, i)
+		row := *c.A.from(from).row(i)
 		*c.Dst.entry(c.B.index(from + i)) = row
 	}
 }
 
 func scatterAddPortable(c *Call, from, n int) {
 	for i := range n {
-		d, a := c.Dst.entry(c.B.index(from+i)), c.A.row(from, i)
-		d[0] += a[0]
-		d[1] += a[1]
-		d[2] += a[2]
-		d[3] += a[3]
-		d[4] += a[4]
-		d[5] += a[5]
-		d[6] += a[6]
-		d[7] += a[7]
+		c.Dst.entry(c.B.index(from + i)).add(c.A.from(from).row(i))
 	}
+}
+
+func (d *Row) add(a *Row) {
+	d[0] += a[0]
+	d[1] += a[1]
+	d[2] += a[2]
+	d[3] += a[3]
+	d[4] += a[4]
+	d[5] += a[5]
+	d[6] += a[6]
+	d[7] += a[7]
 }
 
 func dotPortable(c *Call, from, n int) {
@@ -53,7 +56,7 @@ func dotPortable(c *Call, from, n int) {
 			s6 = math.FMA(x, b[6], s6)
 			s7 = math.FMA(x, b[7], s7)
 		}
-		d := c.Dst.row(from, i)
+		d := c.Dst.from(from).row(i)
 		d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = s0, s1, s2, s3, s4, s5, s6, s7
 	}
 }
@@ -62,8 +65,8 @@ func dotPortable(c *Call, from, n int) {
 func pick(c *Call, from, n int) {
 	size := float64(c.Size)
 	for i := range n {
-		d := c.Dst.row(from, i)
-		for l, k := range c.B.row(from, i) {
+		d := c.Dst.from(from).row(i)
+		for l, k := range c.B.from(from).row(i) {
 			if k >= 0 && k < size {
 				d[l] = c.A.entry(int(k))[l]
 			} else {
@@ -76,8 +79,8 @@ func pick(c *Call, from, n int) {
 func pickAdd(c *Call, from, n int) {
 	size := float64(c.Size)
 	for i := range n {
-		a := c.A.row(from, i)
-		for l, k := range c.B.row(from, i) {
+		a := c.A.from(from).row(i)
+		for l, k := range c.B.from(from).row(i) {
 			if k >= 0 && k < size {
 				c.Dst.entry(int(k))[l] += a[l]
 			}
