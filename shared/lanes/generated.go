@@ -1208,64 +1208,62 @@ func logPortable(call *Call, from, n int) {
 				v9 := -2 - v8
 				v10 := v8 / v9
 				v11 := float64(v10 * v10)
-				v12 := float64(v11 * v11)
-				v13 := math.FMA(-0.14616585424888623, v12, -0.18182889455674947)
-				v14 := math.FMA(-0.15331710618210773, v12, -0.22222211130259878)
-				v15 := math.FMA(v13, v12, -0.2857142862600327)
-				v16 := math.FMA(v14, v12, -0.39999999999899444)
-				v17 := math.FMA(v15, v12, -0.666666666666667)
-				v18 := math.FMA(v16, v11, v17)
-				v19 := math.FMA(v18, v11, v8)
-				v20 := math.FMA(v10, v19, v8)
-				v21 := math.Float64bits(a[l]) + 0x95f619980c433
-				v22 := v21 >> 0x34
-				v23 := v22 | 0x4330000000000000
-				v24 := math.Float64frombits(v23) - 4.503599627371519e+15
-				v25 := math.FMA(v24, 2.3190468138462996e-17, v20)
-				v26 := math.FMA(v24, 0.6931471805599453, v25)
-				v4 = v26
+				v12 := math.FMA(-0.14616585424888623, v11, -0.15331710618210773)
+				v13 := math.FMA(v12, v11, -0.18182889455674947)
+				v14 := math.FMA(v13, v11, -0.22222211130259878)
+				v15 := math.FMA(v14, v11, -0.2857142862600327)
+				v16 := math.FMA(v15, v11, -0.39999999999899444)
+				v17 := math.FMA(v16, v11, -0.666666666666667)
+				v18 := math.FMA(v17, v11, v8)
+				v19 := math.FMA(v10, v18, v8)
+				v20 := math.Float64bits(a[l]) + 0x95f619980c433
+				v21 := v20 >> 0x34
+				v22 := v21 | 0x4330000000000000
+				v23 := math.Float64frombits(v22) - 4.503599627371519e+15
+				v24 := math.FMA(v23, 2.3190468138462996e-17, v19)
+				v25 := math.FMA(v23, 0.6931471805599453, v24)
+				v4 = v25
 			} else {
-				v27 := float64(a[l] * 1.8014398509481984e+16)
-				v28 := math.Float64bits(v27) + 0x95f619980c433
-				v29 := v28 & 0xfffffffffffff
-				v30 := v29 + 0x3fe6a09e667f3bcd
-				v31 := math.Float64frombits(v30) - 1
-				v32 := -2 - v31
-				v33 := v31 / v32
-				v34 := float64(v33 * v33)
-				v35 := float64(v34 * v34)
-				v36 := math.FMA(-0.14616585424888623, v35, -0.18182889455674947)
-				v37 := math.FMA(-0.15331710618210773, v35, -0.22222211130259878)
-				v38 := math.FMA(v36, v35, -0.2857142862600327)
-				v39 := math.FMA(v37, v35, -0.39999999999899444)
-				v40 := math.FMA(v38, v35, -0.666666666666667)
-				v41 := math.FMA(v39, v34, v40)
-				v42 := math.FMA(v41, v34, v31)
-				v43 := math.FMA(v33, v42, v31)
-				v44 := math.Float64bits(v27) + 0x95f619980c433
-				v45 := v44 >> 0x34
-				v46 := v45 | 0x4330000000000000
-				v47 := math.Float64frombits(v46) - 4.503599627371573e+15
-				v48 := math.FMA(v47, 2.3190468138462996e-17, v43)
-				v49 := math.FMA(v47, 0.6931471805599453, v48)
-				v50 := 5e-324 <= a[l]
-				v51 := a[l] < math.Float64frombits(0x7ff0000000000000)
-				v52 := v50 && v51
-				v53 := a[l] == 0
-				v54 := a[l] < 0
-				v55, v55t := uint64(math.Float64bits(a[l])), uint64(0x7ff8000000000001)
-				if v54 {
+				v26 := float64(a[l] * 1.8014398509481984e+16)
+				v27 := math.Float64bits(v26) + 0x95f619980c433
+				v28 := v27 & 0xfffffffffffff
+				v29 := v28 + 0x3fe6a09e667f3bcd
+				v30 := math.Float64frombits(v29) - 1
+				v31 := -2 - v30
+				v32 := v30 / v31
+				v33 := float64(v32 * v32)
+				v34 := math.FMA(-0.14616585424888623, v33, -0.15331710618210773)
+				v35 := math.FMA(v34, v33, -0.18182889455674947)
+				v36 := math.FMA(v35, v33, -0.22222211130259878)
+				v37 := math.FMA(v36, v33, -0.2857142862600327)
+				v38 := math.FMA(v37, v33, -0.39999999999899444)
+				v39 := math.FMA(v38, v33, -0.666666666666667)
+				v40 := math.FMA(v39, v33, v30)
+				v41 := math.FMA(v32, v40, v30)
+				v42 := math.Float64bits(v26) + 0x95f619980c433
+				v43 := v42 >> 0x34
+				v44 := v43 | 0x4330000000000000
+				v45 := math.Float64frombits(v44) - 4.503599627371573e+15
+				v46 := math.FMA(v45, 2.3190468138462996e-17, v41)
+				v47 := math.FMA(v45, 0.6931471805599453, v46)
+				v48 := 5e-324 <= a[l]
+				v49 := a[l] < math.Float64frombits(0x7ff0000000000000)
+				v50 := v48 && v49
+				v51 := a[l] == 0
+				v52 := a[l] < 0
+				v53, v53t := uint64(math.Float64bits(a[l])), uint64(0x7ff8000000000001)
+				if v52 {
+					v53 = v53t
+				}
+				v54, v54t := uint64(v53), uint64(0xfff0000000000000)
+				if v51 {
+					v54 = v54t
+				}
+				v55, v55t := uint64(v54), uint64(math.Float64bits(v47))
+				if v50 {
 					v55 = v55t
 				}
-				v56, v56t := uint64(v55), uint64(0xfff0000000000000)
-				if v53 {
-					v56 = v56t
-				}
-				v57, v57t := uint64(v56), uint64(math.Float64bits(v49))
-				if v52 {
-					v57 = v57t
-				}
-				v4 = math.Float64frombits(v57)
+				v4 = math.Float64frombits(v55)
 			}
 			d[l] = v4
 		}
@@ -1286,64 +1284,62 @@ func ScalarLog(a float64) float64 {
 		v9 := -2 - v8
 		v10 := v8 / v9
 		v11 := float64(v10 * v10)
-		v12 := float64(v11 * v11)
-		v13 := math.FMA(-0.14616585424888623, v12, -0.18182889455674947)
-		v14 := math.FMA(-0.15331710618210773, v12, -0.22222211130259878)
-		v15 := math.FMA(v13, v12, -0.2857142862600327)
-		v16 := math.FMA(v14, v12, -0.39999999999899444)
-		v17 := math.FMA(v15, v12, -0.666666666666667)
-		v18 := math.FMA(v16, v11, v17)
-		v19 := math.FMA(v18, v11, v8)
-		v20 := math.FMA(v10, v19, v8)
-		v21 := math.Float64bits(a) + 0x95f619980c433
-		v22 := v21 >> 0x34
-		v23 := v22 | 0x4330000000000000
-		v24 := math.Float64frombits(v23) - 4.503599627371519e+15
-		v25 := math.FMA(v24, 2.3190468138462996e-17, v20)
-		v26 := math.FMA(v24, 0.6931471805599453, v25)
-		v4 = v26
+		v12 := math.FMA(-0.14616585424888623, v11, -0.15331710618210773)
+		v13 := math.FMA(v12, v11, -0.18182889455674947)
+		v14 := math.FMA(v13, v11, -0.22222211130259878)
+		v15 := math.FMA(v14, v11, -0.2857142862600327)
+		v16 := math.FMA(v15, v11, -0.39999999999899444)
+		v17 := math.FMA(v16, v11, -0.666666666666667)
+		v18 := math.FMA(v17, v11, v8)
+		v19 := math.FMA(v10, v18, v8)
+		v20 := math.Float64bits(a) + 0x95f619980c433
+		v21 := v20 >> 0x34
+		v22 := v21 | 0x4330000000000000
+		v23 := math.Float64frombits(v22) - 4.503599627371519e+15
+		v24 := math.FMA(v23, 2.3190468138462996e-17, v19)
+		v25 := math.FMA(v23, 0.6931471805599453, v24)
+		v4 = v25
 	} else {
-		v27 := float64(a * 1.8014398509481984e+16)
-		v28 := math.Float64bits(v27) + 0x95f619980c433
-		v29 := v28 & 0xfffffffffffff
-		v30 := v29 + 0x3fe6a09e667f3bcd
-		v31 := math.Float64frombits(v30) - 1
-		v32 := -2 - v31
-		v33 := v31 / v32
-		v34 := float64(v33 * v33)
-		v35 := float64(v34 * v34)
-		v36 := math.FMA(-0.14616585424888623, v35, -0.18182889455674947)
-		v37 := math.FMA(-0.15331710618210773, v35, -0.22222211130259878)
-		v38 := math.FMA(v36, v35, -0.2857142862600327)
-		v39 := math.FMA(v37, v35, -0.39999999999899444)
-		v40 := math.FMA(v38, v35, -0.666666666666667)
-		v41 := math.FMA(v39, v34, v40)
-		v42 := math.FMA(v41, v34, v31)
-		v43 := math.FMA(v33, v42, v31)
-		v44 := math.Float64bits(v27) + 0x95f619980c433
-		v45 := v44 >> 0x34
-		v46 := v45 | 0x4330000000000000
-		v47 := math.Float64frombits(v46) - 4.503599627371573e+15
-		v48 := math.FMA(v47, 2.3190468138462996e-17, v43)
-		v49 := math.FMA(v47, 0.6931471805599453, v48)
-		v50 := 5e-324 <= a
-		v51 := a < math.Float64frombits(0x7ff0000000000000)
-		v52 := v50 && v51
-		v53 := a == 0
-		v54 := a < 0
-		v55, v55t := uint64(math.Float64bits(a)), uint64(0x7ff8000000000001)
-		if v54 {
+		v26 := float64(a * 1.8014398509481984e+16)
+		v27 := math.Float64bits(v26) + 0x95f619980c433
+		v28 := v27 & 0xfffffffffffff
+		v29 := v28 + 0x3fe6a09e667f3bcd
+		v30 := math.Float64frombits(v29) - 1
+		v31 := -2 - v30
+		v32 := v30 / v31
+		v33 := float64(v32 * v32)
+		v34 := math.FMA(-0.14616585424888623, v33, -0.15331710618210773)
+		v35 := math.FMA(v34, v33, -0.18182889455674947)
+		v36 := math.FMA(v35, v33, -0.22222211130259878)
+		v37 := math.FMA(v36, v33, -0.2857142862600327)
+		v38 := math.FMA(v37, v33, -0.39999999999899444)
+		v39 := math.FMA(v38, v33, -0.666666666666667)
+		v40 := math.FMA(v39, v33, v30)
+		v41 := math.FMA(v32, v40, v30)
+		v42 := math.Float64bits(v26) + 0x95f619980c433
+		v43 := v42 >> 0x34
+		v44 := v43 | 0x4330000000000000
+		v45 := math.Float64frombits(v44) - 4.503599627371573e+15
+		v46 := math.FMA(v45, 2.3190468138462996e-17, v41)
+		v47 := math.FMA(v45, 0.6931471805599453, v46)
+		v48 := 5e-324 <= a
+		v49 := a < math.Float64frombits(0x7ff0000000000000)
+		v50 := v48 && v49
+		v51 := a == 0
+		v52 := a < 0
+		v53, v53t := uint64(math.Float64bits(a)), uint64(0x7ff8000000000001)
+		if v52 {
+			v53 = v53t
+		}
+		v54, v54t := uint64(v53), uint64(0xfff0000000000000)
+		if v51 {
+			v54 = v54t
+		}
+		v55, v55t := uint64(v54), uint64(math.Float64bits(v47))
+		if v50 {
 			v55 = v55t
 		}
-		v56, v56t := uint64(v55), uint64(0xfff0000000000000)
-		if v53 {
-			v56 = v56t
-		}
-		v57, v57t := uint64(v56), uint64(math.Float64bits(v49))
-		if v52 {
-			v57 = v57t
-		}
-		v4 = math.Float64frombits(v57)
+		v4 = math.Float64frombits(v55)
 	}
 	return v4
 }
@@ -1369,20 +1365,20 @@ func log1pPortable(call *Call, from, n int) {
 				v11 := -2 - v10
 				v12 := v10 / v11
 				v13 := float64(v12 * v12)
-				v14 := float64(v13 * v13)
-				v15 := math.FMA(-0.14616585424888623, v14, -0.18182889455674947)
-				v16 := math.FMA(-0.15331710618210773, v14, -0.22222211130259878)
-				v17 := math.FMA(v15, v14, -0.2857142862600327)
-				v18 := math.FMA(v16, v14, -0.39999999999899444)
-				v19 := math.FMA(v17, v14, -0.666666666666667)
-				v20 := math.FMA(v18, v13, v19)
-				v21 := math.FMA(v20, v13, v10)
-				v22 := math.FMA(v12, v21, v10)
-				v23 := math.Float64bits(v5) + 0x95f619980c433
+				v14 := math.FMA(-0.14616585424888623, v13, -0.15331710618210773)
+				v15 := math.FMA(v14, v13, -0.18182889455674947)
+				v16 := math.FMA(v15, v13, -0.22222211130259878)
+				v17 := math.FMA(v16, v13, -0.2857142862600327)
+				v18 := math.FMA(v17, v13, -0.39999999999899444)
+				v19 := math.FMA(v18, v13, -0.666666666666667)
+				v20 := math.FMA(v19, v13, v10)
+				v21 := math.FMA(v12, v20, v10)
+				v22 := a[l] + 1
+				v23 := math.Float64bits(v22) + 0x95f619980c433
 				v24 := v23 >> 0x34
 				v25 := v24 | 0x4330000000000000
 				v26 := math.Float64frombits(v25) - 4.503599627371519e+15
-				v27 := math.FMA(v26, 2.3190468138462996e-17, v22)
+				v27 := math.FMA(v26, 2.3190468138462996e-17, v21)
 				v28 := math.FMA(v26, 0.6931471805599453, v27)
 				v29 := math.Float64bits(a[l]) & 0x8000000000000000
 				v30 := math.Float64bits(v28) | v29
@@ -1395,40 +1391,39 @@ func log1pPortable(call *Call, from, n int) {
 				v35 := -2 - v34
 				v36 := v34 / v35
 				v37 := float64(v36 * v36)
-				v38 := float64(v37 * v37)
-				v39 := math.FMA(-0.14616585424888623, v38, -0.18182889455674947)
-				v40 := math.FMA(-0.15331710618210773, v38, -0.22222211130259878)
-				v41 := math.FMA(v39, v38, -0.2857142862600327)
-				v42 := math.FMA(v40, v38, -0.39999999999899444)
-				v43 := math.FMA(v41, v38, -0.666666666666667)
-				v44 := math.FMA(v42, v37, v43)
-				v45 := math.FMA(v44, v37, v34)
-				v46 := math.FMA(v36, v45, v34)
-				v47 := math.Float64bits(a[l]) + 0x95f619980c433
-				v48 := v47 >> 0x34
-				v49 := v48 | 0x4330000000000000
-				v50 := math.Float64frombits(v49) - 4.503599627371519e+15
-				v51 := math.FMA(v50, 2.3190468138462996e-17, v46)
-				v52 := math.FMA(v50, 0.6931471805599453, v51)
-				v53 := 1 <= a[l]
-				v54 := a[l] < math.Float64frombits(0x7ff0000000000000)
-				v55 := v53 && v54
-				v56 := a[l] + 1
-				v57 := v56 == 0
-				v58 := v56 < 0
-				v59, v59t := uint64(math.Float64bits(v56)), uint64(0x7ff8000000000001)
-				if v58 {
+				v38 := math.FMA(-0.14616585424888623, v37, -0.15331710618210773)
+				v39 := math.FMA(v38, v37, -0.18182889455674947)
+				v40 := math.FMA(v39, v37, -0.22222211130259878)
+				v41 := math.FMA(v40, v37, -0.2857142862600327)
+				v42 := math.FMA(v41, v37, -0.39999999999899444)
+				v43 := math.FMA(v42, v37, -0.666666666666667)
+				v44 := math.FMA(v43, v37, v34)
+				v45 := math.FMA(v36, v44, v34)
+				v46 := math.Float64bits(a[l]) + 0x95f619980c433
+				v47 := v46 >> 0x34
+				v48 := v47 | 0x4330000000000000
+				v49 := math.Float64frombits(v48) - 4.503599627371519e+15
+				v50 := math.FMA(v49, 2.3190468138462996e-17, v45)
+				v51 := math.FMA(v49, 0.6931471805599453, v50)
+				v52 := 1 <= a[l]
+				v53 := a[l] < math.Float64frombits(0x7ff0000000000000)
+				v54 := v52 && v53
+				v55 := a[l] + 1
+				v56 := v55 == 0
+				v57 := v55 < 0
+				v58, v58t := uint64(math.Float64bits(v55)), uint64(0x7ff8000000000001)
+				if v57 {
+					v58 = v58t
+				}
+				v59, v59t := uint64(v58), uint64(0xfff0000000000000)
+				if v56 {
 					v59 = v59t
 				}
-				v60, v60t := uint64(v59), uint64(0xfff0000000000000)
-				if v57 {
+				v60, v60t := uint64(v59), uint64(math.Float64bits(v51))
+				if v54 {
 					v60 = v60t
 				}
-				v61, v61t := uint64(v60), uint64(math.Float64bits(v52))
-				if v55 {
-					v61 = v61t
-				}
-				v4 = math.Float64frombits(v61)
+				v4 = math.Float64frombits(v60)
 			}
 			d[l] = v4
 		}
@@ -1451,20 +1446,20 @@ func ScalarLog1p(a float64) float64 {
 		v11 := -2 - v10
 		v12 := v10 / v11
 		v13 := float64(v12 * v12)
-		v14 := float64(v13 * v13)
-		v15 := math.FMA(-0.14616585424888623, v14, -0.18182889455674947)
-		v16 := math.FMA(-0.15331710618210773, v14, -0.22222211130259878)
-		v17 := math.FMA(v15, v14, -0.2857142862600327)
-		v18 := math.FMA(v16, v14, -0.39999999999899444)
-		v19 := math.FMA(v17, v14, -0.666666666666667)
-		v20 := math.FMA(v18, v13, v19)
-		v21 := math.FMA(v20, v13, v10)
-		v22 := math.FMA(v12, v21, v10)
-		v23 := math.Float64bits(v5) + 0x95f619980c433
+		v14 := math.FMA(-0.14616585424888623, v13, -0.15331710618210773)
+		v15 := math.FMA(v14, v13, -0.18182889455674947)
+		v16 := math.FMA(v15, v13, -0.22222211130259878)
+		v17 := math.FMA(v16, v13, -0.2857142862600327)
+		v18 := math.FMA(v17, v13, -0.39999999999899444)
+		v19 := math.FMA(v18, v13, -0.666666666666667)
+		v20 := math.FMA(v19, v13, v10)
+		v21 := math.FMA(v12, v20, v10)
+		v22 := a + 1
+		v23 := math.Float64bits(v22) + 0x95f619980c433
 		v24 := v23 >> 0x34
 		v25 := v24 | 0x4330000000000000
 		v26 := math.Float64frombits(v25) - 4.503599627371519e+15
-		v27 := math.FMA(v26, 2.3190468138462996e-17, v22)
+		v27 := math.FMA(v26, 2.3190468138462996e-17, v21)
 		v28 := math.FMA(v26, 0.6931471805599453, v27)
 		v29 := math.Float64bits(a) & 0x8000000000000000
 		v30 := math.Float64bits(v28) | v29
@@ -1477,40 +1472,39 @@ func ScalarLog1p(a float64) float64 {
 		v35 := -2 - v34
 		v36 := v34 / v35
 		v37 := float64(v36 * v36)
-		v38 := float64(v37 * v37)
-		v39 := math.FMA(-0.14616585424888623, v38, -0.18182889455674947)
-		v40 := math.FMA(-0.15331710618210773, v38, -0.22222211130259878)
-		v41 := math.FMA(v39, v38, -0.2857142862600327)
-		v42 := math.FMA(v40, v38, -0.39999999999899444)
-		v43 := math.FMA(v41, v38, -0.666666666666667)
-		v44 := math.FMA(v42, v37, v43)
-		v45 := math.FMA(v44, v37, v34)
-		v46 := math.FMA(v36, v45, v34)
-		v47 := math.Float64bits(a) + 0x95f619980c433
-		v48 := v47 >> 0x34
-		v49 := v48 | 0x4330000000000000
-		v50 := math.Float64frombits(v49) - 4.503599627371519e+15
-		v51 := math.FMA(v50, 2.3190468138462996e-17, v46)
-		v52 := math.FMA(v50, 0.6931471805599453, v51)
-		v53 := 1 <= a
-		v54 := a < math.Float64frombits(0x7ff0000000000000)
-		v55 := v53 && v54
-		v56 := a + 1
-		v57 := v56 == 0
-		v58 := v56 < 0
-		v59, v59t := uint64(math.Float64bits(v56)), uint64(0x7ff8000000000001)
-		if v58 {
+		v38 := math.FMA(-0.14616585424888623, v37, -0.15331710618210773)
+		v39 := math.FMA(v38, v37, -0.18182889455674947)
+		v40 := math.FMA(v39, v37, -0.22222211130259878)
+		v41 := math.FMA(v40, v37, -0.2857142862600327)
+		v42 := math.FMA(v41, v37, -0.39999999999899444)
+		v43 := math.FMA(v42, v37, -0.666666666666667)
+		v44 := math.FMA(v43, v37, v34)
+		v45 := math.FMA(v36, v44, v34)
+		v46 := math.Float64bits(a) + 0x95f619980c433
+		v47 := v46 >> 0x34
+		v48 := v47 | 0x4330000000000000
+		v49 := math.Float64frombits(v48) - 4.503599627371519e+15
+		v50 := math.FMA(v49, 2.3190468138462996e-17, v45)
+		v51 := math.FMA(v49, 0.6931471805599453, v50)
+		v52 := 1 <= a
+		v53 := a < math.Float64frombits(0x7ff0000000000000)
+		v54 := v52 && v53
+		v55 := a + 1
+		v56 := v55 == 0
+		v57 := v55 < 0
+		v58, v58t := uint64(math.Float64bits(v55)), uint64(0x7ff8000000000001)
+		if v57 {
+			v58 = v58t
+		}
+		v59, v59t := uint64(v58), uint64(0xfff0000000000000)
+		if v56 {
 			v59 = v59t
 		}
-		v60, v60t := uint64(v59), uint64(0xfff0000000000000)
-		if v57 {
+		v60, v60t := uint64(v59), uint64(math.Float64bits(v51))
+		if v54 {
 			v60 = v60t
 		}
-		v61, v61t := uint64(v60), uint64(math.Float64bits(v52))
-		if v55 {
-			v61 = v61t
-		}
-		v4 = math.Float64frombits(v61)
+		v4 = math.Float64frombits(v60)
 	}
 	return v4
 }
@@ -1704,67 +1698,66 @@ func softplusPortable(call *Call, from, n int) {
 				v22 := -2 - math.Float64frombits(v21)
 				v23 := math.Float64frombits(v21) / v22
 				v24 := float64(v23 * v23)
-				v25 := float64(v24 * v24)
-				v26 := math.FMA(-0.1616404561194353, v25, -0.12001072809590713)
-				v27 := math.FMA(-0.08800738486144674, v25, -0.13314144209654935)
-				v28 := math.FMA(v26, v25, -0.15385570064958623)
-				v29 := math.FMA(v27, v25, -0.18181789436132859)
-				v30 := math.FMA(v28, v25, -0.22222222717427864)
-				v31 := math.FMA(v29, v25, -0.2857142856710876)
-				v32 := math.FMA(v30, v25, -0.40000000000014585)
-				v33 := math.FMA(v31, v25, -0.6666666666666666)
-				v34 := math.FMA(v32, v24, v33)
-				v35 := math.FMA(v34, v24, math.Float64frombits(v21))
-				v36 := math.FMA(v23, v35, math.Float64frombits(v21))
-				v37 := a[l] + math.Float64frombits(v1)
-				v38 := math.FMA(v37, 0.5, v36)
-				v3 = v38
+				v25 := math.FMA(-0.1616404561194353, v24, -0.08800738486144674)
+				v26 := math.FMA(v25, v24, -0.12001072809590713)
+				v27 := math.FMA(v26, v24, -0.13314144209654935)
+				v28 := math.FMA(v27, v24, -0.15385570064958623)
+				v29 := math.FMA(v28, v24, -0.18181789436132859)
+				v30 := math.FMA(v29, v24, -0.22222222717427864)
+				v31 := math.FMA(v30, v24, -0.2857142856710876)
+				v32 := math.FMA(v31, v24, -0.40000000000014585)
+				v33 := math.FMA(v32, v24, -0.6666666666666666)
+				v34 := math.FMA(v33, v24, math.Float64frombits(v21))
+				v35 := math.FMA(v23, v34, math.Float64frombits(v21))
+				v36 := a[l] + math.Float64frombits(v1)
+				v37 := math.FMA(v36, 0.5, v35)
+				v3 = v37
 			} else {
-				v39 := 0 < a[l]
-				v40 := a[l] < -750
-				v41 := 750 < a[l]
-				v42, v42t := uint64(math.Float64bits(a[l])), uint64(0x4087700000000000)
-				if v41 {
+				v38 := 0 < a[l]
+				v39 := a[l] < -750
+				v40 := 750 < a[l]
+				v41, v41t := uint64(math.Float64bits(a[l])), uint64(0x4087700000000000)
+				if v40 {
+					v41 = v41t
+				}
+				v42, v42t := uint64(v41), uint64(0xc087700000000000)
+				if v39 {
 					v42 = v42t
 				}
-				v43, v43t := uint64(v42), uint64(0xc087700000000000)
-				if v40 {
-					v43 = v43t
+				v43 := math.FMA(math.Float64frombits(v42), 1.4426950408889634, 6.755399441055744e+15)
+				v44 := v43 - 6.755399441055744e+15
+				v45 := math.FMA(v44, -0.6931471805599453, math.Float64frombits(v42))
+				v46 := math.FMA(v44, -2.3190468138462996e-17, v45)
+				v47 := math.Float64frombits(v42) < 0
+				v48, v48t := uint64(0xc059000000000000), uint64(0x4059000000000000)
+				if v47 {
+					v48 = v48t
 				}
-				v44 := math.FMA(math.Float64frombits(v43), 1.4426950408889634, 6.755399441055744e+15)
-				v45 := v44 - 6.755399441055744e+15
-				v46 := math.FMA(v45, -0.6931471805599453, math.Float64frombits(v43))
-				v47 := math.FMA(v45, -2.3190468138462996e-17, v46)
-				v48 := math.Float64frombits(v43) < 0
-				v49, v49t := uint64(0xc059000000000000), uint64(0x4059000000000000)
-				if v48 {
-					v49 = v49t
+				v49 := v43 + math.Float64frombits(v48)
+				v50 := math.Float64bits(v49) << 0x34
+				v51 := v50 + 0x3ff0000000000000
+				v52 := math.FMA(2.510038549551032e-08, v46, 2.7620088445409746e-07)
+				v53 := math.FMA(v52, v46, 2.7557268459997064e-06)
+				v54 := math.FMA(v53, v46, 2.4801521295954376e-05)
+				v55 := math.FMA(v54, v46, 0.00019841269863053618)
+				v56 := math.FMA(v55, v46, 0.0013888888917213717)
+				v57 := math.FMA(v56, v46, 0.008333333333330062)
+				v58 := math.FMA(v57, v46, 0.04166666666662413)
+				v59 := math.FMA(v58, v46, 0.16666666666666669)
+				v60 := math.FMA(v59, v46, 0.5000000000000001)
+				v61 := math.FMA(v60, v46, 1)
+				v62 := math.FMA(v61, v46, 1)
+				v63 := float64(v62 * math.Float64frombits(v51))
+				v64, v64t := uint64(0x4630000000000000), uint64(0x39b0000000000000)
+				if v47 {
+					v64 = v64t
 				}
-				v50 := v44 + math.Float64frombits(v49)
-				v51 := math.Float64bits(v50) << 0x34
-				v52 := v51 + 0x3ff0000000000000
-				v53 := math.FMA(2.510038549551032e-08, v47, 2.7620088445409746e-07)
-				v54 := math.FMA(v53, v47, 2.7557268459997064e-06)
-				v55 := math.FMA(v54, v47, 2.4801521295954376e-05)
-				v56 := math.FMA(v55, v47, 0.00019841269863053618)
-				v57 := math.FMA(v56, v47, 0.0013888888917213717)
-				v58 := math.FMA(v57, v47, 0.008333333333330062)
-				v59 := math.FMA(v58, v47, 0.04166666666662413)
-				v60 := math.FMA(v59, v47, 0.16666666666666669)
-				v61 := math.FMA(v60, v47, 0.5000000000000001)
-				v62 := math.FMA(v61, v47, 1)
-				v63 := math.FMA(v62, v47, 1)
-				v64 := float64(v63 * math.Float64frombits(v52))
-				v65, v65t := uint64(0x4630000000000000), uint64(0x39b0000000000000)
-				if v48 {
-					v65 = v65t
+				v65 := float64(v63 * math.Float64frombits(v64))
+				v66, v66t := uint64(math.Float64bits(v65)), uint64(math.Float64bits(a[l]))
+				if v38 {
+					v66 = v66t
 				}
-				v66 := float64(v64 * math.Float64frombits(v65))
-				v67, v67t := uint64(math.Float64bits(v66)), uint64(math.Float64bits(a[l]))
-				if v39 {
-					v67 = v67t
-				}
-				v3 = math.Float64frombits(v67)
+				v3 = math.Float64frombits(v66)
 			}
 			d[l] = v3
 		}
@@ -1931,237 +1924,233 @@ func lgammaPortable(call *Call, from, n int) {
 					v39 := -2 - v38
 					v40 := v38 / v39
 					v41 := float64(v40 * v40)
-					v42 := float64(v41 * v41)
-					v43 := math.FMA(-0.14616585424888623, v42, -0.18182889455674947)
-					v44 := math.FMA(-0.15331710618210773, v42, -0.22222211130259878)
-					v45 := math.FMA(v43, v42, -0.2857142862600327)
-					v46 := math.FMA(v44, v42, -0.39999999999899444)
-					v47 := math.FMA(v45, v42, -0.666666666666667)
-					v48 := math.FMA(v46, v41, v47)
-					v49 := math.FMA(v48, v41, v38)
-					v50 := math.FMA(v40, v49, v38)
-					v51 := math.Float64bits(v4) + 0x95f619980c433
-					v52 := v51 >> 0x34
-					v53 := v52 | 0x4330000000000000
-					v54 := math.Float64frombits(v53) - 4.503599627371519e+15
-					v55 := math.FMA(v54, 2.3190468138462996e-17, v50)
-					v56 := math.FMA(v54, 0.6931471805599453, v55)
-					v34 = v56
+					v42 := math.FMA(-0.14616585424888623, v41, -0.15331710618210773)
+					v43 := math.FMA(v42, v41, -0.18182889455674947)
+					v44 := math.FMA(v43, v41, -0.22222211130259878)
+					v45 := math.FMA(v44, v41, -0.2857142862600327)
+					v46 := math.FMA(v45, v41, -0.39999999999899444)
+					v47 := math.FMA(v46, v41, -0.666666666666667)
+					v48 := math.FMA(v47, v41, v38)
+					v49 := math.FMA(v40, v48, v38)
+					v50 := math.Float64bits(v4) + 0x95f619980c433
+					v51 := v50 >> 0x34
+					v52 := v51 | 0x4330000000000000
+					v53 := math.Float64frombits(v52) - 4.503599627371519e+15
+					v54 := math.FMA(v53, 2.3190468138462996e-17, v49)
+					v55 := math.FMA(v53, 0.6931471805599453, v54)
+					v34 = v55
 				} else {
-					v57 := float64(v4 * 1.8014398509481984e+16)
-					v58 := math.Float64bits(v57) + 0x95f619980c433
-					v59 := v58 & 0xfffffffffffff
-					v60 := v59 + 0x3fe6a09e667f3bcd
-					v61 := math.Float64frombits(v60) - 1
-					v62 := -2 - v61
-					v63 := v61 / v62
-					v64 := float64(v63 * v63)
-					v65 := float64(v64 * v64)
-					v66 := math.FMA(-0.14616585424888623, v65, -0.18182889455674947)
-					v67 := math.FMA(-0.15331710618210773, v65, -0.22222211130259878)
-					v68 := math.FMA(v66, v65, -0.2857142862600327)
-					v69 := math.FMA(v67, v65, -0.39999999999899444)
-					v70 := math.FMA(v68, v65, -0.666666666666667)
-					v71 := math.FMA(v69, v64, v70)
-					v72 := math.FMA(v71, v64, v61)
-					v73 := math.FMA(v63, v72, v61)
-					v74 := math.Float64bits(v57) + 0x95f619980c433
-					v75 := v74 >> 0x34
-					v76 := v75 | 0x4330000000000000
-					v77 := math.Float64frombits(v76) - 4.503599627371573e+15
-					v78 := math.FMA(v77, 2.3190468138462996e-17, v73)
-					v79 := math.FMA(v77, 0.6931471805599453, v78)
-					v80 := 5e-324 <= v4
-					v81 := v4 < math.Float64frombits(0x7ff0000000000000)
-					v82 := v80 && v81
-					v83 := v4 == 0
-					v84 := v4 < 0
-					v85, v85t := uint64(math.Float64bits(v4)), uint64(0x7ff8000000000001)
-					if v84 {
+					v56 := float64(v4 * 1.8014398509481984e+16)
+					v57 := math.Float64bits(v56) + 0x95f619980c433
+					v58 := v57 & 0xfffffffffffff
+					v59 := v58 + 0x3fe6a09e667f3bcd
+					v60 := math.Float64frombits(v59) - 1
+					v61 := -2 - v60
+					v62 := v60 / v61
+					v63 := float64(v62 * v62)
+					v64 := math.FMA(-0.14616585424888623, v63, -0.15331710618210773)
+					v65 := math.FMA(v64, v63, -0.18182889455674947)
+					v66 := math.FMA(v65, v63, -0.22222211130259878)
+					v67 := math.FMA(v66, v63, -0.2857142862600327)
+					v68 := math.FMA(v67, v63, -0.39999999999899444)
+					v69 := math.FMA(v68, v63, -0.666666666666667)
+					v70 := math.FMA(v69, v63, v60)
+					v71 := math.FMA(v62, v70, v60)
+					v72 := math.Float64bits(v56) + 0x95f619980c433
+					v73 := v72 >> 0x34
+					v74 := v73 | 0x4330000000000000
+					v75 := math.Float64frombits(v74) - 4.503599627371573e+15
+					v76 := math.FMA(v75, 2.3190468138462996e-17, v71)
+					v77 := math.FMA(v75, 0.6931471805599453, v76)
+					v78 := 5e-324 <= v4
+					v79 := v4 < math.Float64frombits(0x7ff0000000000000)
+					v80 := v78 && v79
+					v81 := v4 == 0
+					v82 := v4 < 0
+					v83, v83t := uint64(math.Float64bits(v4)), uint64(0x7ff8000000000001)
+					if v82 {
+						v83 = v83t
+					}
+					v84, v84t := uint64(v83), uint64(0xfff0000000000000)
+					if v81 {
+						v84 = v84t
+					}
+					v85, v85t := uint64(v84), uint64(math.Float64bits(v77))
+					if v80 {
 						v85 = v85t
 					}
-					v86, v86t := uint64(v85), uint64(0xfff0000000000000)
-					if v83 {
-						v86 = v86t
-					}
-					v87, v87t := uint64(v86), uint64(math.Float64bits(v79))
-					if v82 {
-						v87 = v87t
-					}
-					v34 = math.Float64frombits(v87)
+					v34 = math.Float64frombits(v85)
 				}
-				v88 := 1 / a[l]
-				v89 := float64(v88 * v88)
-				v90 := math.FMA(-0.0016209110012943666, v89, 0.0008360907821978846)
-				v91 := math.FMA(v90, v89, -0.0005951870494789159)
-				v92 := math.FMA(v91, v89, 0.0007936505833662055)
-				v93 := math.FMA(v92, v89, -0.002777777777459096)
-				v94 := math.FMA(v93, v89, 0.08333333333333326)
-				v95 := math.FMA(v94, v88, 0.4189385332046727)
-				v96 := a[l] - 0.5
-				v97 := v34 - 1
-				v98 := math.FMA(v96, v97, v95)
-				v2 = v98
+				v86 := 1 / a[l]
+				v87 := float64(v86 * v86)
+				v88 := math.FMA(-0.0016209110012943666, v87, 0.0008360907821978846)
+				v89 := math.FMA(v88, v87, -0.0005951870494789159)
+				v90 := math.FMA(v89, v87, 0.0007936505833662055)
+				v91 := math.FMA(v90, v87, -0.002777777777459096)
+				v92 := math.FMA(v91, v87, 0.08333333333333326)
+				v93 := math.FMA(v92, v86, 0.4189385332046727)
+				v94 := a[l] - 0.5
+				v95 := v34 - 1
+				v96 := math.FMA(v94, v95, v93)
+				v2 = v96
 			} else {
-				v99 := 7.5 <= a[l]
-				var v100 float64
-				if v99 {
-					v100 = a[l]
+				v97 := 7.5 <= a[l]
+				var v98 float64
+				if v97 {
+					v98 = a[l]
 				} else {
-					v101 := a[l] < 0.5
-					v102 := math.Float64bits(a[l]) & 0x7fffffffffffffff
-					v103 := math.FMA(a[l], math.Float64frombits(v102), a[l])
-					v104 := a[l] < 1.5
-					v105, v105t := uint64(0x3ff0000000000000), uint64(math.Float64bits(a[l]))
-					if v104 {
-						v105 = v105t
+					v99 := a[l] < 0.5
+					v100 := math.Float64bits(a[l]) & 0x7fffffffffffffff
+					v101 := math.FMA(a[l], math.Float64frombits(v100), a[l])
+					v102 := a[l] < 1.5
+					v103, v103t := uint64(0x3ff0000000000000), uint64(math.Float64bits(a[l]))
+					if v102 {
+						v103 = v103t
 					}
-					v106, v106t := uint64(v105), uint64(math.Float64bits(v103))
-					if v101 {
-						v106 = v106t
+					v104, v104t := uint64(v103), uint64(math.Float64bits(v101))
+					if v99 {
+						v104 = v104t
 					}
-					v107 := 2.5 <= a[l]
-					v108 := a[l] - 1
-					v109, v109t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v108))
-					if v107 {
-						v109 = v109t
+					v105 := 2.5 <= a[l]
+					v106 := a[l] - 1
+					v107, v107t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v106))
+					if v105 {
+						v107 = v107t
 					}
-					v110 := float64(math.Float64frombits(v106) * math.Float64frombits(v109))
-					v111 := 3.5 <= a[l]
-					v112 := a[l] - 2
-					v113, v113t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v112))
-					if v111 {
-						v113 = v113t
+					v108 := float64(math.Float64frombits(v104) * math.Float64frombits(v107))
+					v109 := 3.5 <= a[l]
+					v110 := a[l] - 2
+					v111, v111t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v110))
+					if v109 {
+						v111 = v111t
 					}
-					v114 := float64(v110 * math.Float64frombits(v113))
-					v115 := 4.5 <= a[l]
-					v116 := a[l] - 3
-					v117, v117t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v116))
-					if v115 {
-						v117 = v117t
+					v112 := float64(v108 * math.Float64frombits(v111))
+					v113 := 4.5 <= a[l]
+					v114 := a[l] - 3
+					v115, v115t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v114))
+					if v113 {
+						v115 = v115t
 					}
-					v118 := float64(v114 * math.Float64frombits(v117))
-					v119 := 5.5 <= a[l]
-					v120 := a[l] - 4
-					v121, v121t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v120))
-					if v119 {
-						v121 = v121t
+					v116 := float64(v112 * math.Float64frombits(v115))
+					v117 := 5.5 <= a[l]
+					v118 := a[l] - 4
+					v119, v119t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v118))
+					if v117 {
+						v119 = v119t
 					}
-					v122 := float64(v118 * math.Float64frombits(v121))
-					v123 := 6.5 <= a[l]
-					v124 := a[l] - 5
-					v125, v125t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v124))
-					if v123 {
-						v125 = v125t
+					v120 := float64(v116 * math.Float64frombits(v119))
+					v121 := 6.5 <= a[l]
+					v122 := a[l] - 5
+					v123, v123t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v122))
+					if v121 {
+						v123 = v123t
 					}
-					v126 := float64(v122 * math.Float64frombits(v125))
-					v100 = v126
+					v124 := float64(v120 * math.Float64frombits(v123))
+					v98 = v124
 				}
-				v127 := 2.2250738585072014e-308 <= v100
-				v128 := v100 < math.Float64frombits(0x7ff0000000000000)
-				v129 := v127 && v128
-				var v130 float64
-				if v129 {
-					v131 := math.Float64bits(v100) + 0x95f619980c433
-					v132 := v131 & 0xfffffffffffff
-					v133 := v132 + 0x3fe6a09e667f3bcd
-					v134 := math.Float64frombits(v133) - 1
-					v135 := -2 - v134
-					v136 := v134 / v135
-					v137 := float64(v136 * v136)
-					v138 := float64(v137 * v137)
-					v139 := math.FMA(-0.14616585424888623, v138, -0.18182889455674947)
-					v140 := math.FMA(-0.15331710618210773, v138, -0.22222211130259878)
-					v141 := math.FMA(v139, v138, -0.2857142862600327)
-					v142 := math.FMA(v140, v138, -0.39999999999899444)
-					v143 := math.FMA(v141, v138, -0.666666666666667)
-					v144 := math.FMA(v142, v137, v143)
-					v145 := math.FMA(v144, v137, v134)
-					v146 := math.FMA(v136, v145, v134)
-					v147 := math.Float64bits(v100) + 0x95f619980c433
-					v148 := v147 >> 0x34
-					v149 := v148 | 0x4330000000000000
-					v150 := math.Float64frombits(v149) - 4.503599627371519e+15
-					v151 := math.FMA(v150, 2.3190468138462996e-17, v146)
-					v152 := math.FMA(v150, 0.6931471805599453, v151)
-					v130 = v152
+				v125 := 2.2250738585072014e-308 <= v98
+				v126 := v98 < math.Float64frombits(0x7ff0000000000000)
+				v127 := v125 && v126
+				var v128 float64
+				if v127 {
+					v129 := math.Float64bits(v98) + 0x95f619980c433
+					v130 := v129 & 0xfffffffffffff
+					v131 := v130 + 0x3fe6a09e667f3bcd
+					v132 := math.Float64frombits(v131) - 1
+					v133 := -2 - v132
+					v134 := v132 / v133
+					v135 := float64(v134 * v134)
+					v136 := math.FMA(-0.14616585424888623, v135, -0.15331710618210773)
+					v137 := math.FMA(v136, v135, -0.18182889455674947)
+					v138 := math.FMA(v137, v135, -0.22222211130259878)
+					v139 := math.FMA(v138, v135, -0.2857142862600327)
+					v140 := math.FMA(v139, v135, -0.39999999999899444)
+					v141 := math.FMA(v140, v135, -0.666666666666667)
+					v142 := math.FMA(v141, v135, v132)
+					v143 := math.FMA(v134, v142, v132)
+					v144 := math.Float64bits(v98) + 0x95f619980c433
+					v145 := v144 >> 0x34
+					v146 := v145 | 0x4330000000000000
+					v147 := math.Float64frombits(v146) - 4.503599627371519e+15
+					v148 := math.FMA(v147, 2.3190468138462996e-17, v143)
+					v149 := math.FMA(v147, 0.6931471805599453, v148)
+					v128 = v149
 				} else {
-					v153 := float64(v100 * 1.8014398509481984e+16)
-					v154 := math.Float64bits(v153) + 0x95f619980c433
-					v155 := v154 & 0xfffffffffffff
-					v156 := v155 + 0x3fe6a09e667f3bcd
-					v157 := math.Float64frombits(v156) - 1
-					v158 := -2 - v157
-					v159 := v157 / v158
-					v160 := float64(v159 * v159)
-					v161 := float64(v160 * v160)
-					v162 := math.FMA(-0.14616585424888623, v161, -0.18182889455674947)
-					v163 := math.FMA(-0.15331710618210773, v161, -0.22222211130259878)
-					v164 := math.FMA(v162, v161, -0.2857142862600327)
-					v165 := math.FMA(v163, v161, -0.39999999999899444)
-					v166 := math.FMA(v164, v161, -0.666666666666667)
-					v167 := math.FMA(v165, v160, v166)
-					v168 := math.FMA(v167, v160, v157)
-					v169 := math.FMA(v159, v168, v157)
-					v170 := math.Float64bits(v153) + 0x95f619980c433
-					v171 := v170 >> 0x34
-					v172 := v171 | 0x4330000000000000
-					v173 := math.Float64frombits(v172) - 4.503599627371573e+15
-					v174 := math.FMA(v173, 2.3190468138462996e-17, v169)
-					v175 := math.FMA(v173, 0.6931471805599453, v174)
-					v176 := 5e-324 <= v100
-					v177 := v100 < math.Float64frombits(0x7ff0000000000000)
-					v178 := v176 && v177
-					v179 := v100 == 0
-					v180 := v100 < 0
-					v181, v181t := uint64(math.Float64bits(v100)), uint64(0x7ff8000000000001)
-					if v180 {
-						v181 = v181t
+					v150 := float64(v98 * 1.8014398509481984e+16)
+					v151 := math.Float64bits(v150) + 0x95f619980c433
+					v152 := v151 & 0xfffffffffffff
+					v153 := v152 + 0x3fe6a09e667f3bcd
+					v154 := math.Float64frombits(v153) - 1
+					v155 := -2 - v154
+					v156 := v154 / v155
+					v157 := float64(v156 * v156)
+					v158 := math.FMA(-0.14616585424888623, v157, -0.15331710618210773)
+					v159 := math.FMA(v158, v157, -0.18182889455674947)
+					v160 := math.FMA(v159, v157, -0.22222211130259878)
+					v161 := math.FMA(v160, v157, -0.2857142862600327)
+					v162 := math.FMA(v161, v157, -0.39999999999899444)
+					v163 := math.FMA(v162, v157, -0.666666666666667)
+					v164 := math.FMA(v163, v157, v154)
+					v165 := math.FMA(v156, v164, v154)
+					v166 := math.Float64bits(v150) + 0x95f619980c433
+					v167 := v166 >> 0x34
+					v168 := v167 | 0x4330000000000000
+					v169 := math.Float64frombits(v168) - 4.503599627371573e+15
+					v170 := math.FMA(v169, 2.3190468138462996e-17, v165)
+					v171 := math.FMA(v169, 0.6931471805599453, v170)
+					v172 := 5e-324 <= v98
+					v173 := v98 < math.Float64frombits(0x7ff0000000000000)
+					v174 := v172 && v173
+					v175 := v98 == 0
+					v176 := v98 < 0
+					v177, v177t := uint64(math.Float64bits(v98)), uint64(0x7ff8000000000001)
+					if v176 {
+						v177 = v177t
 					}
-					v182, v182t := uint64(v181), uint64(0xfff0000000000000)
-					if v179 {
-						v182 = v182t
+					v178, v178t := uint64(v177), uint64(0xfff0000000000000)
+					if v175 {
+						v178 = v178t
 					}
-					v183, v183t := uint64(v182), uint64(math.Float64bits(v175))
-					if v178 {
-						v183 = v183t
+					v179, v179t := uint64(v178), uint64(math.Float64bits(v171))
+					if v174 {
+						v179 = v179t
 					}
-					v130 = math.Float64frombits(v183)
+					v128 = math.Float64frombits(v179)
 				}
-				v184 := math.Floor(a[l])
-				v185 := a[l] - v184
-				v186 := v185 < 0.5
-				v187 := v185 - 1
-				v188, v188t := uint64(math.Float64bits(v187)), uint64(math.Float64bits(v185))
-				if v186 {
-					v188 = v188t
+				v180 := math.Floor(a[l])
+				v181 := a[l] - v180
+				v182 := v181 < 0.5
+				v183 := v181 - 1
+				v184, v184t := uint64(math.Float64bits(v183)), uint64(math.Float64bits(v181))
+				if v182 {
+					v184 = v184t
 				}
-				v189 := float64(math.Float64frombits(v188) * math.Float64frombits(v188))
-				v190 := math.FMA(2.7475390051909663e-07, v189, 9.242852225162277e-07)
-				v191 := math.FMA(-5.811277768921246e-07, v189, -1.9743106888421067e-06)
-				v192 := math.FMA(v190, v189, 4.3828545383846665e-06)
-				v193 := math.FMA(v191, v189, -9.45628851510172e-06)
-				v194 := math.FMA(v192, v189, 2.050601970174762e-05)
-				v195 := math.FMA(v193, v189, -4.4923727564247656e-05)
-				v196 := math.FMA(v194, v189, 9.945761692157133e-05)
-				v197 := math.FMA(v195, v189, -0.00022315497746292723)
-				v198 := math.FMA(v196, v189, 0.0005096695196526673)
-				v199 := math.FMA(v197, v189, -0.0011927539009983087)
-				v200 := math.FMA(v198, v189, 0.002890510330865901)
-				v201 := math.FMA(v199, v189, -0.007385551028935545)
-				v202 := math.FMA(v200, v189, 0.02058080842778338)
-				v203 := math.FMA(v201, v189, -0.06735230105319563)
-				v204 := math.FMA(v202, v189, 0.3224670334241132)
-				v205 := math.FMA(v203, v189, 0.42278433509846713)
-				v206 := math.FMA(v204, math.Float64frombits(v188), v205)
-				v207 := a[l] < 1.5
-				v208 := -v130
-				v209, v209t := uint64(math.Float64bits(v130)), uint64(math.Float64bits(v208))
-				if v207 {
-					v209 = v209t
+				v185 := float64(math.Float64frombits(v184) * math.Float64frombits(v184))
+				v186 := math.FMA(2.7475390051909663e-07, v185, 9.242852225162277e-07)
+				v187 := math.FMA(-5.811277768921246e-07, v185, -1.9743106888421067e-06)
+				v188 := math.FMA(v186, v185, 4.3828545383846665e-06)
+				v189 := math.FMA(v187, v185, -9.45628851510172e-06)
+				v190 := math.FMA(v188, v185, 2.050601970174762e-05)
+				v191 := math.FMA(v189, v185, -4.4923727564247656e-05)
+				v192 := math.FMA(v190, v185, 9.945761692157133e-05)
+				v193 := math.FMA(v191, v185, -0.00022315497746292723)
+				v194 := math.FMA(v192, v185, 0.0005096695196526673)
+				v195 := math.FMA(v193, v185, -0.0011927539009983087)
+				v196 := math.FMA(v194, v185, 0.002890510330865901)
+				v197 := math.FMA(v195, v185, -0.007385551028935545)
+				v198 := math.FMA(v196, v185, 0.02058080842778338)
+				v199 := math.FMA(v197, v185, -0.06735230105319563)
+				v200 := math.FMA(v198, v185, 0.3224670334241132)
+				v201 := math.FMA(v199, v185, 0.42278433509846713)
+				v202 := math.FMA(v200, math.Float64frombits(v184), v201)
+				v203 := a[l] < 1.5
+				v204 := -v128
+				v205, v205t := uint64(math.Float64bits(v128)), uint64(math.Float64bits(v204))
+				if v203 {
+					v205 = v205t
 				}
-				v210 := math.FMA(v206, math.Float64frombits(v188), math.Float64frombits(v209))
-				v2 = v210
+				v206 := math.FMA(v202, math.Float64frombits(v184), math.Float64frombits(v205))
+				v2 = v206
 			}
 			d[l] = v2
 		}
@@ -2239,237 +2228,233 @@ func ScalarLgamma(a float64) float64 {
 			v39 := -2 - v38
 			v40 := v38 / v39
 			v41 := float64(v40 * v40)
-			v42 := float64(v41 * v41)
-			v43 := math.FMA(-0.14616585424888623, v42, -0.18182889455674947)
-			v44 := math.FMA(-0.15331710618210773, v42, -0.22222211130259878)
-			v45 := math.FMA(v43, v42, -0.2857142862600327)
-			v46 := math.FMA(v44, v42, -0.39999999999899444)
-			v47 := math.FMA(v45, v42, -0.666666666666667)
-			v48 := math.FMA(v46, v41, v47)
-			v49 := math.FMA(v48, v41, v38)
-			v50 := math.FMA(v40, v49, v38)
-			v51 := math.Float64bits(v4) + 0x95f619980c433
-			v52 := v51 >> 0x34
-			v53 := v52 | 0x4330000000000000
-			v54 := math.Float64frombits(v53) - 4.503599627371519e+15
-			v55 := math.FMA(v54, 2.3190468138462996e-17, v50)
-			v56 := math.FMA(v54, 0.6931471805599453, v55)
-			v34 = v56
+			v42 := math.FMA(-0.14616585424888623, v41, -0.15331710618210773)
+			v43 := math.FMA(v42, v41, -0.18182889455674947)
+			v44 := math.FMA(v43, v41, -0.22222211130259878)
+			v45 := math.FMA(v44, v41, -0.2857142862600327)
+			v46 := math.FMA(v45, v41, -0.39999999999899444)
+			v47 := math.FMA(v46, v41, -0.666666666666667)
+			v48 := math.FMA(v47, v41, v38)
+			v49 := math.FMA(v40, v48, v38)
+			v50 := math.Float64bits(v4) + 0x95f619980c433
+			v51 := v50 >> 0x34
+			v52 := v51 | 0x4330000000000000
+			v53 := math.Float64frombits(v52) - 4.503599627371519e+15
+			v54 := math.FMA(v53, 2.3190468138462996e-17, v49)
+			v55 := math.FMA(v53, 0.6931471805599453, v54)
+			v34 = v55
 		} else {
-			v57 := float64(v4 * 1.8014398509481984e+16)
-			v58 := math.Float64bits(v57) + 0x95f619980c433
-			v59 := v58 & 0xfffffffffffff
-			v60 := v59 + 0x3fe6a09e667f3bcd
-			v61 := math.Float64frombits(v60) - 1
-			v62 := -2 - v61
-			v63 := v61 / v62
-			v64 := float64(v63 * v63)
-			v65 := float64(v64 * v64)
-			v66 := math.FMA(-0.14616585424888623, v65, -0.18182889455674947)
-			v67 := math.FMA(-0.15331710618210773, v65, -0.22222211130259878)
-			v68 := math.FMA(v66, v65, -0.2857142862600327)
-			v69 := math.FMA(v67, v65, -0.39999999999899444)
-			v70 := math.FMA(v68, v65, -0.666666666666667)
-			v71 := math.FMA(v69, v64, v70)
-			v72 := math.FMA(v71, v64, v61)
-			v73 := math.FMA(v63, v72, v61)
-			v74 := math.Float64bits(v57) + 0x95f619980c433
-			v75 := v74 >> 0x34
-			v76 := v75 | 0x4330000000000000
-			v77 := math.Float64frombits(v76) - 4.503599627371573e+15
-			v78 := math.FMA(v77, 2.3190468138462996e-17, v73)
-			v79 := math.FMA(v77, 0.6931471805599453, v78)
-			v80 := 5e-324 <= v4
-			v81 := v4 < math.Float64frombits(0x7ff0000000000000)
-			v82 := v80 && v81
-			v83 := v4 == 0
-			v84 := v4 < 0
-			v85, v85t := uint64(math.Float64bits(v4)), uint64(0x7ff8000000000001)
-			if v84 {
+			v56 := float64(v4 * 1.8014398509481984e+16)
+			v57 := math.Float64bits(v56) + 0x95f619980c433
+			v58 := v57 & 0xfffffffffffff
+			v59 := v58 + 0x3fe6a09e667f3bcd
+			v60 := math.Float64frombits(v59) - 1
+			v61 := -2 - v60
+			v62 := v60 / v61
+			v63 := float64(v62 * v62)
+			v64 := math.FMA(-0.14616585424888623, v63, -0.15331710618210773)
+			v65 := math.FMA(v64, v63, -0.18182889455674947)
+			v66 := math.FMA(v65, v63, -0.22222211130259878)
+			v67 := math.FMA(v66, v63, -0.2857142862600327)
+			v68 := math.FMA(v67, v63, -0.39999999999899444)
+			v69 := math.FMA(v68, v63, -0.666666666666667)
+			v70 := math.FMA(v69, v63, v60)
+			v71 := math.FMA(v62, v70, v60)
+			v72 := math.Float64bits(v56) + 0x95f619980c433
+			v73 := v72 >> 0x34
+			v74 := v73 | 0x4330000000000000
+			v75 := math.Float64frombits(v74) - 4.503599627371573e+15
+			v76 := math.FMA(v75, 2.3190468138462996e-17, v71)
+			v77 := math.FMA(v75, 0.6931471805599453, v76)
+			v78 := 5e-324 <= v4
+			v79 := v4 < math.Float64frombits(0x7ff0000000000000)
+			v80 := v78 && v79
+			v81 := v4 == 0
+			v82 := v4 < 0
+			v83, v83t := uint64(math.Float64bits(v4)), uint64(0x7ff8000000000001)
+			if v82 {
+				v83 = v83t
+			}
+			v84, v84t := uint64(v83), uint64(0xfff0000000000000)
+			if v81 {
+				v84 = v84t
+			}
+			v85, v85t := uint64(v84), uint64(math.Float64bits(v77))
+			if v80 {
 				v85 = v85t
 			}
-			v86, v86t := uint64(v85), uint64(0xfff0000000000000)
-			if v83 {
-				v86 = v86t
-			}
-			v87, v87t := uint64(v86), uint64(math.Float64bits(v79))
-			if v82 {
-				v87 = v87t
-			}
-			v34 = math.Float64frombits(v87)
+			v34 = math.Float64frombits(v85)
 		}
-		v88 := 1 / a
-		v89 := float64(v88 * v88)
-		v90 := math.FMA(-0.0016209110012943666, v89, 0.0008360907821978846)
-		v91 := math.FMA(v90, v89, -0.0005951870494789159)
-		v92 := math.FMA(v91, v89, 0.0007936505833662055)
-		v93 := math.FMA(v92, v89, -0.002777777777459096)
-		v94 := math.FMA(v93, v89, 0.08333333333333326)
-		v95 := math.FMA(v94, v88, 0.4189385332046727)
-		v96 := a - 0.5
-		v97 := v34 - 1
-		v98 := math.FMA(v96, v97, v95)
-		v2 = v98
+		v86 := 1 / a
+		v87 := float64(v86 * v86)
+		v88 := math.FMA(-0.0016209110012943666, v87, 0.0008360907821978846)
+		v89 := math.FMA(v88, v87, -0.0005951870494789159)
+		v90 := math.FMA(v89, v87, 0.0007936505833662055)
+		v91 := math.FMA(v90, v87, -0.002777777777459096)
+		v92 := math.FMA(v91, v87, 0.08333333333333326)
+		v93 := math.FMA(v92, v86, 0.4189385332046727)
+		v94 := a - 0.5
+		v95 := v34 - 1
+		v96 := math.FMA(v94, v95, v93)
+		v2 = v96
 	} else {
-		v99 := 7.5 <= a
-		var v100 float64
-		if v99 {
-			v100 = a
+		v97 := 7.5 <= a
+		var v98 float64
+		if v97 {
+			v98 = a
 		} else {
-			v101 := a < 0.5
-			v102 := math.Float64bits(a) & 0x7fffffffffffffff
-			v103 := math.FMA(a, math.Float64frombits(v102), a)
-			v104 := a < 1.5
-			v105, v105t := uint64(0x3ff0000000000000), uint64(math.Float64bits(a))
-			if v104 {
-				v105 = v105t
+			v99 := a < 0.5
+			v100 := math.Float64bits(a) & 0x7fffffffffffffff
+			v101 := math.FMA(a, math.Float64frombits(v100), a)
+			v102 := a < 1.5
+			v103, v103t := uint64(0x3ff0000000000000), uint64(math.Float64bits(a))
+			if v102 {
+				v103 = v103t
 			}
-			v106, v106t := uint64(v105), uint64(math.Float64bits(v103))
-			if v101 {
-				v106 = v106t
+			v104, v104t := uint64(v103), uint64(math.Float64bits(v101))
+			if v99 {
+				v104 = v104t
 			}
-			v107 := 2.5 <= a
-			v108 := a - 1
-			v109, v109t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v108))
-			if v107 {
-				v109 = v109t
+			v105 := 2.5 <= a
+			v106 := a - 1
+			v107, v107t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v106))
+			if v105 {
+				v107 = v107t
 			}
-			v110 := float64(math.Float64frombits(v106) * math.Float64frombits(v109))
-			v111 := 3.5 <= a
-			v112 := a - 2
-			v113, v113t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v112))
-			if v111 {
-				v113 = v113t
+			v108 := float64(math.Float64frombits(v104) * math.Float64frombits(v107))
+			v109 := 3.5 <= a
+			v110 := a - 2
+			v111, v111t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v110))
+			if v109 {
+				v111 = v111t
 			}
-			v114 := float64(v110 * math.Float64frombits(v113))
-			v115 := 4.5 <= a
-			v116 := a - 3
-			v117, v117t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v116))
-			if v115 {
-				v117 = v117t
+			v112 := float64(v108 * math.Float64frombits(v111))
+			v113 := 4.5 <= a
+			v114 := a - 3
+			v115, v115t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v114))
+			if v113 {
+				v115 = v115t
 			}
-			v118 := float64(v114 * math.Float64frombits(v117))
-			v119 := 5.5 <= a
-			v120 := a - 4
-			v121, v121t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v120))
-			if v119 {
-				v121 = v121t
+			v116 := float64(v112 * math.Float64frombits(v115))
+			v117 := 5.5 <= a
+			v118 := a - 4
+			v119, v119t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v118))
+			if v117 {
+				v119 = v119t
 			}
-			v122 := float64(v118 * math.Float64frombits(v121))
-			v123 := 6.5 <= a
-			v124 := a - 5
-			v125, v125t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v124))
-			if v123 {
-				v125 = v125t
+			v120 := float64(v116 * math.Float64frombits(v119))
+			v121 := 6.5 <= a
+			v122 := a - 5
+			v123, v123t := uint64(0x3ff0000000000000), uint64(math.Float64bits(v122))
+			if v121 {
+				v123 = v123t
 			}
-			v126 := float64(v122 * math.Float64frombits(v125))
-			v100 = v126
+			v124 := float64(v120 * math.Float64frombits(v123))
+			v98 = v124
 		}
-		v127 := 2.2250738585072014e-308 <= v100
-		v128 := v100 < math.Float64frombits(0x7ff0000000000000)
-		v129 := v127 && v128
-		var v130 float64
-		if v129 {
-			v131 := math.Float64bits(v100) + 0x95f619980c433
-			v132 := v131 & 0xfffffffffffff
-			v133 := v132 + 0x3fe6a09e667f3bcd
-			v134 := math.Float64frombits(v133) - 1
-			v135 := -2 - v134
-			v136 := v134 / v135
-			v137 := float64(v136 * v136)
-			v138 := float64(v137 * v137)
-			v139 := math.FMA(-0.14616585424888623, v138, -0.18182889455674947)
-			v140 := math.FMA(-0.15331710618210773, v138, -0.22222211130259878)
-			v141 := math.FMA(v139, v138, -0.2857142862600327)
-			v142 := math.FMA(v140, v138, -0.39999999999899444)
-			v143 := math.FMA(v141, v138, -0.666666666666667)
-			v144 := math.FMA(v142, v137, v143)
-			v145 := math.FMA(v144, v137, v134)
-			v146 := math.FMA(v136, v145, v134)
-			v147 := math.Float64bits(v100) + 0x95f619980c433
-			v148 := v147 >> 0x34
-			v149 := v148 | 0x4330000000000000
-			v150 := math.Float64frombits(v149) - 4.503599627371519e+15
-			v151 := math.FMA(v150, 2.3190468138462996e-17, v146)
-			v152 := math.FMA(v150, 0.6931471805599453, v151)
-			v130 = v152
+		v125 := 2.2250738585072014e-308 <= v98
+		v126 := v98 < math.Float64frombits(0x7ff0000000000000)
+		v127 := v125 && v126
+		var v128 float64
+		if v127 {
+			v129 := math.Float64bits(v98) + 0x95f619980c433
+			v130 := v129 & 0xfffffffffffff
+			v131 := v130 + 0x3fe6a09e667f3bcd
+			v132 := math.Float64frombits(v131) - 1
+			v133 := -2 - v132
+			v134 := v132 / v133
+			v135 := float64(v134 * v134)
+			v136 := math.FMA(-0.14616585424888623, v135, -0.15331710618210773)
+			v137 := math.FMA(v136, v135, -0.18182889455674947)
+			v138 := math.FMA(v137, v135, -0.22222211130259878)
+			v139 := math.FMA(v138, v135, -0.2857142862600327)
+			v140 := math.FMA(v139, v135, -0.39999999999899444)
+			v141 := math.FMA(v140, v135, -0.666666666666667)
+			v142 := math.FMA(v141, v135, v132)
+			v143 := math.FMA(v134, v142, v132)
+			v144 := math.Float64bits(v98) + 0x95f619980c433
+			v145 := v144 >> 0x34
+			v146 := v145 | 0x4330000000000000
+			v147 := math.Float64frombits(v146) - 4.503599627371519e+15
+			v148 := math.FMA(v147, 2.3190468138462996e-17, v143)
+			v149 := math.FMA(v147, 0.6931471805599453, v148)
+			v128 = v149
 		} else {
-			v153 := float64(v100 * 1.8014398509481984e+16)
-			v154 := math.Float64bits(v153) + 0x95f619980c433
-			v155 := v154 & 0xfffffffffffff
-			v156 := v155 + 0x3fe6a09e667f3bcd
-			v157 := math.Float64frombits(v156) - 1
-			v158 := -2 - v157
-			v159 := v157 / v158
-			v160 := float64(v159 * v159)
-			v161 := float64(v160 * v160)
-			v162 := math.FMA(-0.14616585424888623, v161, -0.18182889455674947)
-			v163 := math.FMA(-0.15331710618210773, v161, -0.22222211130259878)
-			v164 := math.FMA(v162, v161, -0.2857142862600327)
-			v165 := math.FMA(v163, v161, -0.39999999999899444)
-			v166 := math.FMA(v164, v161, -0.666666666666667)
-			v167 := math.FMA(v165, v160, v166)
-			v168 := math.FMA(v167, v160, v157)
-			v169 := math.FMA(v159, v168, v157)
-			v170 := math.Float64bits(v153) + 0x95f619980c433
-			v171 := v170 >> 0x34
-			v172 := v171 | 0x4330000000000000
-			v173 := math.Float64frombits(v172) - 4.503599627371573e+15
-			v174 := math.FMA(v173, 2.3190468138462996e-17, v169)
-			v175 := math.FMA(v173, 0.6931471805599453, v174)
-			v176 := 5e-324 <= v100
-			v177 := v100 < math.Float64frombits(0x7ff0000000000000)
-			v178 := v176 && v177
-			v179 := v100 == 0
-			v180 := v100 < 0
-			v181, v181t := uint64(math.Float64bits(v100)), uint64(0x7ff8000000000001)
-			if v180 {
-				v181 = v181t
+			v150 := float64(v98 * 1.8014398509481984e+16)
+			v151 := math.Float64bits(v150) + 0x95f619980c433
+			v152 := v151 & 0xfffffffffffff
+			v153 := v152 + 0x3fe6a09e667f3bcd
+			v154 := math.Float64frombits(v153) - 1
+			v155 := -2 - v154
+			v156 := v154 / v155
+			v157 := float64(v156 * v156)
+			v158 := math.FMA(-0.14616585424888623, v157, -0.15331710618210773)
+			v159 := math.FMA(v158, v157, -0.18182889455674947)
+			v160 := math.FMA(v159, v157, -0.22222211130259878)
+			v161 := math.FMA(v160, v157, -0.2857142862600327)
+			v162 := math.FMA(v161, v157, -0.39999999999899444)
+			v163 := math.FMA(v162, v157, -0.666666666666667)
+			v164 := math.FMA(v163, v157, v154)
+			v165 := math.FMA(v156, v164, v154)
+			v166 := math.Float64bits(v150) + 0x95f619980c433
+			v167 := v166 >> 0x34
+			v168 := v167 | 0x4330000000000000
+			v169 := math.Float64frombits(v168) - 4.503599627371573e+15
+			v170 := math.FMA(v169, 2.3190468138462996e-17, v165)
+			v171 := math.FMA(v169, 0.6931471805599453, v170)
+			v172 := 5e-324 <= v98
+			v173 := v98 < math.Float64frombits(0x7ff0000000000000)
+			v174 := v172 && v173
+			v175 := v98 == 0
+			v176 := v98 < 0
+			v177, v177t := uint64(math.Float64bits(v98)), uint64(0x7ff8000000000001)
+			if v176 {
+				v177 = v177t
 			}
-			v182, v182t := uint64(v181), uint64(0xfff0000000000000)
-			if v179 {
-				v182 = v182t
+			v178, v178t := uint64(v177), uint64(0xfff0000000000000)
+			if v175 {
+				v178 = v178t
 			}
-			v183, v183t := uint64(v182), uint64(math.Float64bits(v175))
-			if v178 {
-				v183 = v183t
+			v179, v179t := uint64(v178), uint64(math.Float64bits(v171))
+			if v174 {
+				v179 = v179t
 			}
-			v130 = math.Float64frombits(v183)
+			v128 = math.Float64frombits(v179)
 		}
-		v184 := math.Floor(a)
-		v185 := a - v184
-		v186 := v185 < 0.5
-		v187 := v185 - 1
-		v188, v188t := uint64(math.Float64bits(v187)), uint64(math.Float64bits(v185))
-		if v186 {
-			v188 = v188t
+		v180 := math.Floor(a)
+		v181 := a - v180
+		v182 := v181 < 0.5
+		v183 := v181 - 1
+		v184, v184t := uint64(math.Float64bits(v183)), uint64(math.Float64bits(v181))
+		if v182 {
+			v184 = v184t
 		}
-		v189 := float64(math.Float64frombits(v188) * math.Float64frombits(v188))
-		v190 := math.FMA(2.7475390051909663e-07, v189, 9.242852225162277e-07)
-		v191 := math.FMA(-5.811277768921246e-07, v189, -1.9743106888421067e-06)
-		v192 := math.FMA(v190, v189, 4.3828545383846665e-06)
-		v193 := math.FMA(v191, v189, -9.45628851510172e-06)
-		v194 := math.FMA(v192, v189, 2.050601970174762e-05)
-		v195 := math.FMA(v193, v189, -4.4923727564247656e-05)
-		v196 := math.FMA(v194, v189, 9.945761692157133e-05)
-		v197 := math.FMA(v195, v189, -0.00022315497746292723)
-		v198 := math.FMA(v196, v189, 0.0005096695196526673)
-		v199 := math.FMA(v197, v189, -0.0011927539009983087)
-		v200 := math.FMA(v198, v189, 0.002890510330865901)
-		v201 := math.FMA(v199, v189, -0.007385551028935545)
-		v202 := math.FMA(v200, v189, 0.02058080842778338)
-		v203 := math.FMA(v201, v189, -0.06735230105319563)
-		v204 := math.FMA(v202, v189, 0.3224670334241132)
-		v205 := math.FMA(v203, v189, 0.42278433509846713)
-		v206 := math.FMA(v204, math.Float64frombits(v188), v205)
-		v207 := a < 1.5
-		v208 := -v130
-		v209, v209t := uint64(math.Float64bits(v130)), uint64(math.Float64bits(v208))
-		if v207 {
-			v209 = v209t
+		v185 := float64(math.Float64frombits(v184) * math.Float64frombits(v184))
+		v186 := math.FMA(2.7475390051909663e-07, v185, 9.242852225162277e-07)
+		v187 := math.FMA(-5.811277768921246e-07, v185, -1.9743106888421067e-06)
+		v188 := math.FMA(v186, v185, 4.3828545383846665e-06)
+		v189 := math.FMA(v187, v185, -9.45628851510172e-06)
+		v190 := math.FMA(v188, v185, 2.050601970174762e-05)
+		v191 := math.FMA(v189, v185, -4.4923727564247656e-05)
+		v192 := math.FMA(v190, v185, 9.945761692157133e-05)
+		v193 := math.FMA(v191, v185, -0.00022315497746292723)
+		v194 := math.FMA(v192, v185, 0.0005096695196526673)
+		v195 := math.FMA(v193, v185, -0.0011927539009983087)
+		v196 := math.FMA(v194, v185, 0.002890510330865901)
+		v197 := math.FMA(v195, v185, -0.007385551028935545)
+		v198 := math.FMA(v196, v185, 0.02058080842778338)
+		v199 := math.FMA(v197, v185, -0.06735230105319563)
+		v200 := math.FMA(v198, v185, 0.3224670334241132)
+		v201 := math.FMA(v199, v185, 0.42278433509846713)
+		v202 := math.FMA(v200, math.Float64frombits(v184), v201)
+		v203 := a < 1.5
+		v204 := -v128
+		v205, v205t := uint64(math.Float64bits(v128)), uint64(math.Float64bits(v204))
+		if v203 {
+			v205 = v205t
 		}
-		v210 := math.FMA(v206, math.Float64frombits(v188), math.Float64frombits(v209))
-		v2 = v210
+		v206 := math.FMA(v202, math.Float64frombits(v184), math.Float64frombits(v205))
+		v2 = v206
 	}
 	return v2
 }
@@ -2487,148 +2472,178 @@ func normalQuantilePortable(call *Call, from, n int) {
 			var v4 float64
 			if v3 {
 				v5 := 1 - a[l]
-				v6 := min(a[l], v5)
-				v7 := 2.2250738585072014e-308 <= v6
-				v8 := v6 < math.Float64frombits(0x7ff0000000000000)
-				v9 := v7 && v8
-				var v10 float64
-				if v9 {
-					v11 := math.Float64bits(v6) + 0x95f619980c433
+				v6 := min(v5, a[l])
+				v7 := 1.3887943864964021e-11 <= v6
+				var v8 float64
+				if v7 {
+					v9 := 1 - a[l]
+					v10 := min(v9, a[l])
+					v11 := math.Float64bits(v10) + 0x95f619980c433
 					v12 := v11 & 0xfffffffffffff
 					v13 := v12 + 0x3fe6a09e667f3bcd
 					v14 := math.Float64frombits(v13) - 1
 					v15 := -2 - v14
 					v16 := v14 / v15
 					v17 := float64(v16 * v16)
-					v18 := float64(v17 * v17)
-					v19 := math.FMA(-0.14616585424888623, v18, -0.18182889455674947)
-					v20 := math.FMA(-0.15331710618210773, v18, -0.22222211130259878)
-					v21 := math.FMA(v19, v18, -0.2857142862600327)
-					v22 := math.FMA(v20, v18, -0.39999999999899444)
-					v23 := math.FMA(v21, v18, -0.666666666666667)
-					v24 := math.FMA(v22, v17, v23)
-					v25 := math.FMA(v24, v17, v14)
-					v26 := math.FMA(v16, v25, v14)
-					v27 := math.Float64bits(v6) + 0x95f619980c433
-					v28 := v27 >> 0x34
-					v29 := v28 | 0x4330000000000000
-					v30 := math.Float64frombits(v29) - 4.503599627371519e+15
-					v31 := math.FMA(v30, 2.3190468138462996e-17, v26)
-					v32 := math.FMA(v30, 0.6931471805599453, v31)
-					v10 = v32
+					v18 := math.FMA(-0.14616585424888623, v17, -0.15331710618210773)
+					v19 := math.FMA(v18, v17, -0.18182889455674947)
+					v20 := math.FMA(v19, v17, -0.22222211130259878)
+					v21 := math.FMA(v20, v17, -0.2857142862600327)
+					v22 := math.FMA(v21, v17, -0.39999999999899444)
+					v23 := math.FMA(v22, v17, -0.666666666666667)
+					v24 := math.FMA(v23, v17, v14)
+					v25 := math.FMA(v16, v24, v14)
+					v26 := 1 - a[l]
+					v27 := min(v26, a[l])
+					v28 := math.Float64bits(v27) + 0x95f619980c433
+					v29 := v28 >> 0x34
+					v30 := v29 | 0x4330000000000000
+					v31 := math.Float64frombits(v30) - 4.503599627371519e+15
+					v32 := math.FMA(v31, 2.3190468138462996e-17, v25)
+					v33 := math.FMA(v31, 0.6931471805599453, v32)
+					v34 := -v33
+					v35 := math.Sqrt(v34)
+					v36 := v35 - 1.6
+					v37 := math.FMA(0.0007745450142783414, v36, 0.022723844989269184)
+					v38 := math.FMA(v37, v36, 0.2417807251774506)
+					v39 := math.FMA(v38, v36, 1.2704582524523684)
+					v40 := math.FMA(v39, v36, 3.6478483247632045)
+					v41 := math.FMA(v40, v36, 5.769497221460691)
+					v42 := math.FMA(v41, v36, 4.630337846156546)
+					v43 := math.FMA(v42, v36, 1.4234371107496835)
+					v44 := math.FMA(1.0507500716444169e-09, v36, 0.0005475938084995345)
+					v45 := math.FMA(v44, v36, 0.015198666563616457)
+					v46 := math.FMA(v45, v36, 0.14810397642748008)
+					v47 := math.FMA(v46, v36, 0.6897673349851)
+					v48 := math.FMA(v47, v36, 1.6763848301838038)
+					v49 := math.FMA(v48, v36, 2.053191626637759)
+					v50 := math.FMA(v49, v36, 1)
+					v51 := v43 / v50
+					v8 = v51
 				} else {
-					v33 := float64(v6 * 1.8014398509481984e+16)
-					v34 := math.Float64bits(v33) + 0x95f619980c433
-					v35 := v34 & 0xfffffffffffff
-					v36 := v35 + 0x3fe6a09e667f3bcd
-					v37 := math.Float64frombits(v36) - 1
-					v38 := -2 - v37
-					v39 := v37 / v38
-					v40 := float64(v39 * v39)
-					v41 := float64(v40 * v40)
-					v42 := math.FMA(-0.14616585424888623, v41, -0.18182889455674947)
-					v43 := math.FMA(-0.15331710618210773, v41, -0.22222211130259878)
-					v44 := math.FMA(v42, v41, -0.2857142862600327)
-					v45 := math.FMA(v43, v41, -0.39999999999899444)
-					v46 := math.FMA(v44, v41, -0.666666666666667)
-					v47 := math.FMA(v45, v40, v46)
-					v48 := math.FMA(v47, v40, v37)
-					v49 := math.FMA(v39, v48, v37)
-					v50 := math.Float64bits(v33) + 0x95f619980c433
-					v51 := v50 >> 0x34
-					v52 := v51 | 0x4330000000000000
-					v53 := math.Float64frombits(v52) - 4.503599627371573e+15
-					v54 := math.FMA(v53, 2.3190468138462996e-17, v49)
-					v55 := math.FMA(v53, 0.6931471805599453, v54)
-					v56 := 5e-324 <= v6
-					v57 := v6 < math.Float64frombits(0x7ff0000000000000)
-					v58 := v56 && v57
-					v59 := v6 == 0
-					v60 := v6 < 0
-					v61, v61t := uint64(math.Float64bits(v6)), uint64(0x7ff8000000000001)
-					if v60 {
-						v61 = v61t
+					v52 := 1 - a[l]
+					v53 := min(v52, a[l])
+					v54 := 2.2250738585072014e-308 <= v53
+					v55 := v53 < math.Float64frombits(0x7ff0000000000000)
+					v56 := v54 && v55
+					var v57 float64
+					if v56 {
+						v58 := math.Float64bits(v53) + 0x95f619980c433
+						v59 := v58 & 0xfffffffffffff
+						v60 := v59 + 0x3fe6a09e667f3bcd
+						v61 := math.Float64frombits(v60) - 1
+						v62 := -2 - v61
+						v63 := v61 / v62
+						v64 := float64(v63 * v63)
+						v65 := math.FMA(-0.14616585424888623, v64, -0.15331710618210773)
+						v66 := math.FMA(v65, v64, -0.18182889455674947)
+						v67 := math.FMA(v66, v64, -0.22222211130259878)
+						v68 := math.FMA(v67, v64, -0.2857142862600327)
+						v69 := math.FMA(v68, v64, -0.39999999999899444)
+						v70 := math.FMA(v69, v64, -0.666666666666667)
+						v71 := math.FMA(v70, v64, v61)
+						v72 := math.FMA(v63, v71, v61)
+						v73 := math.Float64bits(v53) + 0x95f619980c433
+						v74 := v73 >> 0x34
+						v75 := v74 | 0x4330000000000000
+						v76 := math.Float64frombits(v75) - 4.503599627371519e+15
+						v77 := math.FMA(v76, 2.3190468138462996e-17, v72)
+						v78 := math.FMA(v76, 0.6931471805599453, v77)
+						v57 = v78
+					} else {
+						v79 := float64(v53 * 1.8014398509481984e+16)
+						v80 := math.Float64bits(v79) + 0x95f619980c433
+						v81 := v80 & 0xfffffffffffff
+						v82 := v81 + 0x3fe6a09e667f3bcd
+						v83 := math.Float64frombits(v82) - 1
+						v84 := -2 - v83
+						v85 := v83 / v84
+						v86 := float64(v85 * v85)
+						v87 := math.FMA(-0.14616585424888623, v86, -0.15331710618210773)
+						v88 := math.FMA(v87, v86, -0.18182889455674947)
+						v89 := math.FMA(v88, v86, -0.22222211130259878)
+						v90 := math.FMA(v89, v86, -0.2857142862600327)
+						v91 := math.FMA(v90, v86, -0.39999999999899444)
+						v92 := math.FMA(v91, v86, -0.666666666666667)
+						v93 := math.FMA(v92, v86, v83)
+						v94 := math.FMA(v85, v93, v83)
+						v95 := math.Float64bits(v79) + 0x95f619980c433
+						v96 := v95 >> 0x34
+						v97 := v96 | 0x4330000000000000
+						v98 := math.Float64frombits(v97) - 4.503599627371573e+15
+						v99 := math.FMA(v98, 2.3190468138462996e-17, v94)
+						v100 := math.FMA(v98, 0.6931471805599453, v99)
+						v101 := 5e-324 <= v53
+						v102 := v53 < math.Float64frombits(0x7ff0000000000000)
+						v103 := v101 && v102
+						v104 := v53 == 0
+						v105 := v53 < 0
+						v106, v106t := uint64(math.Float64bits(v53)), uint64(0x7ff8000000000001)
+						if v105 {
+							v106 = v106t
+						}
+						v107, v107t := uint64(v106), uint64(0xfff0000000000000)
+						if v104 {
+							v107 = v107t
+						}
+						v108, v108t := uint64(v107), uint64(math.Float64bits(v100))
+						if v103 {
+							v108 = v108t
+						}
+						v57 = math.Float64frombits(v108)
 					}
-					v62, v62t := uint64(v61), uint64(0xfff0000000000000)
-					if v59 {
-						v62 = v62t
+					v109 := -v57
+					v110 := math.Sqrt(v109)
+					v111 := v110 < math.Float64frombits(0x7ff0000000000000)
+					v112 := v110 - 5
+					v113 := math.FMA(2.0103343992922881e-07, v112, 2.7115555687434876e-05)
+					v114 := math.FMA(v113, v112, 0.0012426609473880784)
+					v115 := math.FMA(v114, v112, 0.026532189526576124)
+					v116 := math.FMA(v115, v112, 0.29656057182850487)
+					v117 := math.FMA(v116, v112, 1.7848265399172913)
+					v118 := math.FMA(v117, v112, 5.463784911164114)
+					v119 := math.FMA(v118, v112, 6.657904643501103)
+					v120 := math.FMA(2.0442631033899397e-15, v112, 1.421511758316446e-07)
+					v121 := math.FMA(v120, v112, 1.8463183175100548e-05)
+					v122 := math.FMA(v121, v112, 0.0007868691311456133)
+					v123 := math.FMA(v122, v112, 0.014875361290850615)
+					v124 := math.FMA(v123, v112, 0.1369298809227358)
+					v125 := math.FMA(v124, v112, 0.599832206555888)
+					v126 := math.FMA(v125, v112, 1)
+					v127 := v119 / v126
+					v128, v128t := uint64(math.Float64bits(v110)), uint64(math.Float64bits(v127))
+					if v111 {
+						v128 = v128t
 					}
-					v63, v63t := uint64(v62), uint64(math.Float64bits(v55))
-					if v58 {
-						v63 = v63t
-					}
-					v10 = math.Float64frombits(v63)
+					v8 = math.Float64frombits(v128)
 				}
-				v64 := -v10
-				v65 := math.Sqrt(v64)
-				v66 := v65 <= 5
-				var v67 float64
-				if v66 {
-					v68 := v65 - 1.6
-					v69 := math.FMA(0.0007745450142783414, v68, 0.022723844989269184)
-					v70 := math.FMA(v69, v68, 0.2417807251774506)
-					v71 := math.FMA(v70, v68, 1.2704582524523684)
-					v72 := math.FMA(v71, v68, 3.6478483247632045)
-					v73 := math.FMA(v72, v68, 5.769497221460691)
-					v74 := math.FMA(v73, v68, 4.630337846156546)
-					v75 := math.FMA(v74, v68, 1.4234371107496835)
-					v76 := math.FMA(1.0507500716444169e-09, v68, 0.0005475938084995345)
-					v77 := math.FMA(v76, v68, 0.015198666563616457)
-					v78 := math.FMA(v77, v68, 0.14810397642748008)
-					v79 := math.FMA(v78, v68, 0.6897673349851)
-					v80 := math.FMA(v79, v68, 1.6763848301838038)
-					v81 := math.FMA(v80, v68, 2.053191626637759)
-					v82 := math.FMA(v81, v68, 1)
-					v83 := v75 / v82
-					v67 = v83
-				} else {
-					v84 := v65 < math.Float64frombits(0x7ff0000000000000)
-					v85 := v65 - 5
-					v86 := math.FMA(2.0103343992922881e-07, v85, 2.7115555687434876e-05)
-					v87 := math.FMA(v86, v85, 0.0012426609473880784)
-					v88 := math.FMA(v87, v85, 0.026532189526576124)
-					v89 := math.FMA(v88, v85, 0.29656057182850487)
-					v90 := math.FMA(v89, v85, 1.7848265399172913)
-					v91 := math.FMA(v90, v85, 5.463784911164114)
-					v92 := math.FMA(v91, v85, 6.657904643501103)
-					v93 := math.FMA(2.0442631033899397e-15, v85, 1.421511758316446e-07)
-					v94 := math.FMA(v93, v85, 1.8463183175100548e-05)
-					v95 := math.FMA(v94, v85, 0.0007868691311456133)
-					v96 := math.FMA(v95, v85, 0.014875361290850615)
-					v97 := math.FMA(v96, v85, 0.1369298809227358)
-					v98 := math.FMA(v97, v85, 0.599832206555888)
-					v99 := math.FMA(v98, v85, 1)
-					v100 := v92 / v99
-					v101, v101t := uint64(math.Float64bits(v65)), uint64(math.Float64bits(v100))
-					if v84 {
-						v101 = v101t
-					}
-					v67 = math.Float64frombits(v101)
-				}
-				v102 := a[l] - 0.5
-				v103 := math.Float64bits(v102) & 0x8000000000000000
-				v104 := math.Float64bits(v67) | v103
-				v4 = math.Float64frombits(v104)
+				v129 := a[l] - 0.5
+				v130 := math.Float64bits(v129) & 0x8000000000000000
+				v131 := math.Float64bits(v8) | v130
+				v4 = math.Float64frombits(v131)
 			} else {
-				v105 := -v1
-				v106 := math.FMA(v105, v1, 0.180625)
-				v107 := math.FMA(2509.0809287301227, v106, 33430.57558358813)
-				v108 := math.FMA(v107, v106, 67265.7709270087)
-				v109 := math.FMA(v108, v106, 45921.95393154987)
-				v110 := math.FMA(v109, v106, 13731.69376550946)
-				v111 := math.FMA(v110, v106, 1971.5909503065513)
-				v112 := math.FMA(v111, v106, 133.14166789178438)
-				v113 := math.FMA(v112, v106, 3.3871328727963665)
-				v114 := math.FMA(5226.495278852854, v106, 28729.085735721943)
-				v115 := math.FMA(v114, v106, 39307.89580009271)
-				v116 := math.FMA(v115, v106, 21213.794301586597)
-				v117 := math.FMA(v116, v106, 5394.196021424751)
-				v118 := math.FMA(v117, v106, 687.1870074920579)
-				v119 := math.FMA(v118, v106, 42.31333070160091)
-				v120 := math.FMA(v119, v106, 1)
-				v121 := v113 / v120
-				v122 := float64(v121 * v1)
-				v4 = v122
+				v132 := a[l] - 0.5
+				v133 := -v132
+				v134 := a[l] - 0.5
+				v135 := math.FMA(v133, v134, 0.180625)
+				v136 := math.FMA(2509.0809287301227, v135, 33430.57558358813)
+				v137 := math.FMA(v136, v135, 67265.7709270087)
+				v138 := math.FMA(v137, v135, 45921.95393154987)
+				v139 := math.FMA(v138, v135, 13731.69376550946)
+				v140 := math.FMA(v139, v135, 1971.5909503065513)
+				v141 := math.FMA(v140, v135, 133.14166789178438)
+				v142 := math.FMA(v141, v135, 3.3871328727963665)
+				v143 := math.FMA(5226.495278852854, v135, 28729.085735721943)
+				v144 := math.FMA(v143, v135, 39307.89580009271)
+				v145 := math.FMA(v144, v135, 21213.794301586597)
+				v146 := math.FMA(v145, v135, 5394.196021424751)
+				v147 := math.FMA(v146, v135, 687.1870074920579)
+				v148 := math.FMA(v147, v135, 42.31333070160091)
+				v149 := math.FMA(v148, v135, 1)
+				v150 := v142 / v149
+				v151 := a[l] - 0.5
+				v152 := float64(v150 * v151)
+				v4 = v152
 			}
 			d[l] = v4
 		}
@@ -2643,148 +2658,178 @@ func ScalarNormalQuantile(a float64) float64 {
 	var v4 float64
 	if v3 {
 		v5 := 1 - a
-		v6 := min(a, v5)
-		v7 := 2.2250738585072014e-308 <= v6
-		v8 := v6 < math.Float64frombits(0x7ff0000000000000)
-		v9 := v7 && v8
-		var v10 float64
-		if v9 {
-			v11 := math.Float64bits(v6) + 0x95f619980c433
+		v6 := min(v5, a)
+		v7 := 1.3887943864964021e-11 <= v6
+		var v8 float64
+		if v7 {
+			v9 := 1 - a
+			v10 := min(v9, a)
+			v11 := math.Float64bits(v10) + 0x95f619980c433
 			v12 := v11 & 0xfffffffffffff
 			v13 := v12 + 0x3fe6a09e667f3bcd
 			v14 := math.Float64frombits(v13) - 1
 			v15 := -2 - v14
 			v16 := v14 / v15
 			v17 := float64(v16 * v16)
-			v18 := float64(v17 * v17)
-			v19 := math.FMA(-0.14616585424888623, v18, -0.18182889455674947)
-			v20 := math.FMA(-0.15331710618210773, v18, -0.22222211130259878)
-			v21 := math.FMA(v19, v18, -0.2857142862600327)
-			v22 := math.FMA(v20, v18, -0.39999999999899444)
-			v23 := math.FMA(v21, v18, -0.666666666666667)
-			v24 := math.FMA(v22, v17, v23)
-			v25 := math.FMA(v24, v17, v14)
-			v26 := math.FMA(v16, v25, v14)
-			v27 := math.Float64bits(v6) + 0x95f619980c433
-			v28 := v27 >> 0x34
-			v29 := v28 | 0x4330000000000000
-			v30 := math.Float64frombits(v29) - 4.503599627371519e+15
-			v31 := math.FMA(v30, 2.3190468138462996e-17, v26)
-			v32 := math.FMA(v30, 0.6931471805599453, v31)
-			v10 = v32
+			v18 := math.FMA(-0.14616585424888623, v17, -0.15331710618210773)
+			v19 := math.FMA(v18, v17, -0.18182889455674947)
+			v20 := math.FMA(v19, v17, -0.22222211130259878)
+			v21 := math.FMA(v20, v17, -0.2857142862600327)
+			v22 := math.FMA(v21, v17, -0.39999999999899444)
+			v23 := math.FMA(v22, v17, -0.666666666666667)
+			v24 := math.FMA(v23, v17, v14)
+			v25 := math.FMA(v16, v24, v14)
+			v26 := 1 - a
+			v27 := min(v26, a)
+			v28 := math.Float64bits(v27) + 0x95f619980c433
+			v29 := v28 >> 0x34
+			v30 := v29 | 0x4330000000000000
+			v31 := math.Float64frombits(v30) - 4.503599627371519e+15
+			v32 := math.FMA(v31, 2.3190468138462996e-17, v25)
+			v33 := math.FMA(v31, 0.6931471805599453, v32)
+			v34 := -v33
+			v35 := math.Sqrt(v34)
+			v36 := v35 - 1.6
+			v37 := math.FMA(0.0007745450142783414, v36, 0.022723844989269184)
+			v38 := math.FMA(v37, v36, 0.2417807251774506)
+			v39 := math.FMA(v38, v36, 1.2704582524523684)
+			v40 := math.FMA(v39, v36, 3.6478483247632045)
+			v41 := math.FMA(v40, v36, 5.769497221460691)
+			v42 := math.FMA(v41, v36, 4.630337846156546)
+			v43 := math.FMA(v42, v36, 1.4234371107496835)
+			v44 := math.FMA(1.0507500716444169e-09, v36, 0.0005475938084995345)
+			v45 := math.FMA(v44, v36, 0.015198666563616457)
+			v46 := math.FMA(v45, v36, 0.14810397642748008)
+			v47 := math.FMA(v46, v36, 0.6897673349851)
+			v48 := math.FMA(v47, v36, 1.6763848301838038)
+			v49 := math.FMA(v48, v36, 2.053191626637759)
+			v50 := math.FMA(v49, v36, 1)
+			v51 := v43 / v50
+			v8 = v51
 		} else {
-			v33 := float64(v6 * 1.8014398509481984e+16)
-			v34 := math.Float64bits(v33) + 0x95f619980c433
-			v35 := v34 & 0xfffffffffffff
-			v36 := v35 + 0x3fe6a09e667f3bcd
-			v37 := math.Float64frombits(v36) - 1
-			v38 := -2 - v37
-			v39 := v37 / v38
-			v40 := float64(v39 * v39)
-			v41 := float64(v40 * v40)
-			v42 := math.FMA(-0.14616585424888623, v41, -0.18182889455674947)
-			v43 := math.FMA(-0.15331710618210773, v41, -0.22222211130259878)
-			v44 := math.FMA(v42, v41, -0.2857142862600327)
-			v45 := math.FMA(v43, v41, -0.39999999999899444)
-			v46 := math.FMA(v44, v41, -0.666666666666667)
-			v47 := math.FMA(v45, v40, v46)
-			v48 := math.FMA(v47, v40, v37)
-			v49 := math.FMA(v39, v48, v37)
-			v50 := math.Float64bits(v33) + 0x95f619980c433
-			v51 := v50 >> 0x34
-			v52 := v51 | 0x4330000000000000
-			v53 := math.Float64frombits(v52) - 4.503599627371573e+15
-			v54 := math.FMA(v53, 2.3190468138462996e-17, v49)
-			v55 := math.FMA(v53, 0.6931471805599453, v54)
-			v56 := 5e-324 <= v6
-			v57 := v6 < math.Float64frombits(0x7ff0000000000000)
-			v58 := v56 && v57
-			v59 := v6 == 0
-			v60 := v6 < 0
-			v61, v61t := uint64(math.Float64bits(v6)), uint64(0x7ff8000000000001)
-			if v60 {
-				v61 = v61t
+			v52 := 1 - a
+			v53 := min(v52, a)
+			v54 := 2.2250738585072014e-308 <= v53
+			v55 := v53 < math.Float64frombits(0x7ff0000000000000)
+			v56 := v54 && v55
+			var v57 float64
+			if v56 {
+				v58 := math.Float64bits(v53) + 0x95f619980c433
+				v59 := v58 & 0xfffffffffffff
+				v60 := v59 + 0x3fe6a09e667f3bcd
+				v61 := math.Float64frombits(v60) - 1
+				v62 := -2 - v61
+				v63 := v61 / v62
+				v64 := float64(v63 * v63)
+				v65 := math.FMA(-0.14616585424888623, v64, -0.15331710618210773)
+				v66 := math.FMA(v65, v64, -0.18182889455674947)
+				v67 := math.FMA(v66, v64, -0.22222211130259878)
+				v68 := math.FMA(v67, v64, -0.2857142862600327)
+				v69 := math.FMA(v68, v64, -0.39999999999899444)
+				v70 := math.FMA(v69, v64, -0.666666666666667)
+				v71 := math.FMA(v70, v64, v61)
+				v72 := math.FMA(v63, v71, v61)
+				v73 := math.Float64bits(v53) + 0x95f619980c433
+				v74 := v73 >> 0x34
+				v75 := v74 | 0x4330000000000000
+				v76 := math.Float64frombits(v75) - 4.503599627371519e+15
+				v77 := math.FMA(v76, 2.3190468138462996e-17, v72)
+				v78 := math.FMA(v76, 0.6931471805599453, v77)
+				v57 = v78
+			} else {
+				v79 := float64(v53 * 1.8014398509481984e+16)
+				v80 := math.Float64bits(v79) + 0x95f619980c433
+				v81 := v80 & 0xfffffffffffff
+				v82 := v81 + 0x3fe6a09e667f3bcd
+				v83 := math.Float64frombits(v82) - 1
+				v84 := -2 - v83
+				v85 := v83 / v84
+				v86 := float64(v85 * v85)
+				v87 := math.FMA(-0.14616585424888623, v86, -0.15331710618210773)
+				v88 := math.FMA(v87, v86, -0.18182889455674947)
+				v89 := math.FMA(v88, v86, -0.22222211130259878)
+				v90 := math.FMA(v89, v86, -0.2857142862600327)
+				v91 := math.FMA(v90, v86, -0.39999999999899444)
+				v92 := math.FMA(v91, v86, -0.666666666666667)
+				v93 := math.FMA(v92, v86, v83)
+				v94 := math.FMA(v85, v93, v83)
+				v95 := math.Float64bits(v79) + 0x95f619980c433
+				v96 := v95 >> 0x34
+				v97 := v96 | 0x4330000000000000
+				v98 := math.Float64frombits(v97) - 4.503599627371573e+15
+				v99 := math.FMA(v98, 2.3190468138462996e-17, v94)
+				v100 := math.FMA(v98, 0.6931471805599453, v99)
+				v101 := 5e-324 <= v53
+				v102 := v53 < math.Float64frombits(0x7ff0000000000000)
+				v103 := v101 && v102
+				v104 := v53 == 0
+				v105 := v53 < 0
+				v106, v106t := uint64(math.Float64bits(v53)), uint64(0x7ff8000000000001)
+				if v105 {
+					v106 = v106t
+				}
+				v107, v107t := uint64(v106), uint64(0xfff0000000000000)
+				if v104 {
+					v107 = v107t
+				}
+				v108, v108t := uint64(v107), uint64(math.Float64bits(v100))
+				if v103 {
+					v108 = v108t
+				}
+				v57 = math.Float64frombits(v108)
 			}
-			v62, v62t := uint64(v61), uint64(0xfff0000000000000)
-			if v59 {
-				v62 = v62t
+			v109 := -v57
+			v110 := math.Sqrt(v109)
+			v111 := v110 < math.Float64frombits(0x7ff0000000000000)
+			v112 := v110 - 5
+			v113 := math.FMA(2.0103343992922881e-07, v112, 2.7115555687434876e-05)
+			v114 := math.FMA(v113, v112, 0.0012426609473880784)
+			v115 := math.FMA(v114, v112, 0.026532189526576124)
+			v116 := math.FMA(v115, v112, 0.29656057182850487)
+			v117 := math.FMA(v116, v112, 1.7848265399172913)
+			v118 := math.FMA(v117, v112, 5.463784911164114)
+			v119 := math.FMA(v118, v112, 6.657904643501103)
+			v120 := math.FMA(2.0442631033899397e-15, v112, 1.421511758316446e-07)
+			v121 := math.FMA(v120, v112, 1.8463183175100548e-05)
+			v122 := math.FMA(v121, v112, 0.0007868691311456133)
+			v123 := math.FMA(v122, v112, 0.014875361290850615)
+			v124 := math.FMA(v123, v112, 0.1369298809227358)
+			v125 := math.FMA(v124, v112, 0.599832206555888)
+			v126 := math.FMA(v125, v112, 1)
+			v127 := v119 / v126
+			v128, v128t := uint64(math.Float64bits(v110)), uint64(math.Float64bits(v127))
+			if v111 {
+				v128 = v128t
 			}
-			v63, v63t := uint64(v62), uint64(math.Float64bits(v55))
-			if v58 {
-				v63 = v63t
-			}
-			v10 = math.Float64frombits(v63)
+			v8 = math.Float64frombits(v128)
 		}
-		v64 := -v10
-		v65 := math.Sqrt(v64)
-		v66 := v65 <= 5
-		var v67 float64
-		if v66 {
-			v68 := v65 - 1.6
-			v69 := math.FMA(0.0007745450142783414, v68, 0.022723844989269184)
-			v70 := math.FMA(v69, v68, 0.2417807251774506)
-			v71 := math.FMA(v70, v68, 1.2704582524523684)
-			v72 := math.FMA(v71, v68, 3.6478483247632045)
-			v73 := math.FMA(v72, v68, 5.769497221460691)
-			v74 := math.FMA(v73, v68, 4.630337846156546)
-			v75 := math.FMA(v74, v68, 1.4234371107496835)
-			v76 := math.FMA(1.0507500716444169e-09, v68, 0.0005475938084995345)
-			v77 := math.FMA(v76, v68, 0.015198666563616457)
-			v78 := math.FMA(v77, v68, 0.14810397642748008)
-			v79 := math.FMA(v78, v68, 0.6897673349851)
-			v80 := math.FMA(v79, v68, 1.6763848301838038)
-			v81 := math.FMA(v80, v68, 2.053191626637759)
-			v82 := math.FMA(v81, v68, 1)
-			v83 := v75 / v82
-			v67 = v83
-		} else {
-			v84 := v65 < math.Float64frombits(0x7ff0000000000000)
-			v85 := v65 - 5
-			v86 := math.FMA(2.0103343992922881e-07, v85, 2.7115555687434876e-05)
-			v87 := math.FMA(v86, v85, 0.0012426609473880784)
-			v88 := math.FMA(v87, v85, 0.026532189526576124)
-			v89 := math.FMA(v88, v85, 0.29656057182850487)
-			v90 := math.FMA(v89, v85, 1.7848265399172913)
-			v91 := math.FMA(v90, v85, 5.463784911164114)
-			v92 := math.FMA(v91, v85, 6.657904643501103)
-			v93 := math.FMA(2.0442631033899397e-15, v85, 1.421511758316446e-07)
-			v94 := math.FMA(v93, v85, 1.8463183175100548e-05)
-			v95 := math.FMA(v94, v85, 0.0007868691311456133)
-			v96 := math.FMA(v95, v85, 0.014875361290850615)
-			v97 := math.FMA(v96, v85, 0.1369298809227358)
-			v98 := math.FMA(v97, v85, 0.599832206555888)
-			v99 := math.FMA(v98, v85, 1)
-			v100 := v92 / v99
-			v101, v101t := uint64(math.Float64bits(v65)), uint64(math.Float64bits(v100))
-			if v84 {
-				v101 = v101t
-			}
-			v67 = math.Float64frombits(v101)
-		}
-		v102 := a - 0.5
-		v103 := math.Float64bits(v102) & 0x8000000000000000
-		v104 := math.Float64bits(v67) | v103
-		v4 = math.Float64frombits(v104)
+		v129 := a - 0.5
+		v130 := math.Float64bits(v129) & 0x8000000000000000
+		v131 := math.Float64bits(v8) | v130
+		v4 = math.Float64frombits(v131)
 	} else {
-		v105 := -v1
-		v106 := math.FMA(v105, v1, 0.180625)
-		v107 := math.FMA(2509.0809287301227, v106, 33430.57558358813)
-		v108 := math.FMA(v107, v106, 67265.7709270087)
-		v109 := math.FMA(v108, v106, 45921.95393154987)
-		v110 := math.FMA(v109, v106, 13731.69376550946)
-		v111 := math.FMA(v110, v106, 1971.5909503065513)
-		v112 := math.FMA(v111, v106, 133.14166789178438)
-		v113 := math.FMA(v112, v106, 3.3871328727963665)
-		v114 := math.FMA(5226.495278852854, v106, 28729.085735721943)
-		v115 := math.FMA(v114, v106, 39307.89580009271)
-		v116 := math.FMA(v115, v106, 21213.794301586597)
-		v117 := math.FMA(v116, v106, 5394.196021424751)
-		v118 := math.FMA(v117, v106, 687.1870074920579)
-		v119 := math.FMA(v118, v106, 42.31333070160091)
-		v120 := math.FMA(v119, v106, 1)
-		v121 := v113 / v120
-		v122 := float64(v121 * v1)
-		v4 = v122
+		v132 := a - 0.5
+		v133 := -v132
+		v134 := a - 0.5
+		v135 := math.FMA(v133, v134, 0.180625)
+		v136 := math.FMA(2509.0809287301227, v135, 33430.57558358813)
+		v137 := math.FMA(v136, v135, 67265.7709270087)
+		v138 := math.FMA(v137, v135, 45921.95393154987)
+		v139 := math.FMA(v138, v135, 13731.69376550946)
+		v140 := math.FMA(v139, v135, 1971.5909503065513)
+		v141 := math.FMA(v140, v135, 133.14166789178438)
+		v142 := math.FMA(v141, v135, 3.3871328727963665)
+		v143 := math.FMA(5226.495278852854, v135, 28729.085735721943)
+		v144 := math.FMA(v143, v135, 39307.89580009271)
+		v145 := math.FMA(v144, v135, 21213.794301586597)
+		v146 := math.FMA(v145, v135, 5394.196021424751)
+		v147 := math.FMA(v146, v135, 687.1870074920579)
+		v148 := math.FMA(v147, v135, 42.31333070160091)
+		v149 := math.FMA(v148, v135, 1)
+		v150 := v142 / v149
+		v151 := a - 0.5
+		v152 := float64(v150 * v151)
+		v4 = v152
 	}
 	return v4
 }

@@ -825,42 +825,38 @@ by2:
 	VDIVPD           Z3, Z1, Z3
 	VMULPD           Z2, Z2, Z4
 	VMULPD           Z3, Z3, Z5
-	VMULPD           Z4, Z4, Z6
-	VMULPD           Z5, Z5, Z7
-	VBROADCASTSD     constants<>+960(SB), Z8
-	VFMADD213PD.BCST constants<>+928(SB), Z6, Z8
-	VBROADCASTSD     constants<>+960(SB), Z9
-	VFMADD213PD.BCST constants<>+928(SB), Z7, Z9
-	VBROADCASTSD     constants<>+1024(SB), Z10
-	VFMADD213PD.BCST constants<>+992(SB), Z6, Z10
-	VBROADCASTSD     constants<>+1024(SB), Z11
-	VFMADD213PD.BCST constants<>+992(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z8
-	VFMADD213PD.BCST constants<>+1056(SB), Z7, Z9
-	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+1088(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z8
-	VFMADD213PD.BCST constants<>+1120(SB), Z7, Z9
-	VFMADD213PD      Z8, Z4, Z10
-	VFMADD213PD      Z9, Z5, Z11
-	VFMADD213PD      Z0, Z4, Z10
-	VFMADD213PD      Z1, Z5, Z11
-	VFMADD213PD      Z0, Z10, Z2
-	VFMADD213PD      Z1, Z11, Z3
+	VBROADCASTSD     constants<>+960(SB), Z6
+	VFMADD213PD.BCST constants<>+928(SB), Z4, Z6
+	VBROADCASTSD     constants<>+960(SB), Z7
+	VFMADD213PD.BCST constants<>+928(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+992(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+992(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1024(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1024(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1056(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1088(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1120(SB), Z5, Z7
+	VFMADD213PD      Z0, Z4, Z6
+	VFMADD213PD      Z1, Z5, Z7
+	VFMADD213PD      Z0, Z6, Z2
+	VFMADD213PD      Z1, Z7, Z3
 	VBROADCASTSD     constants<>+800(SB), Z1
 	VPADDQ           (DI), Z1, Z1
-	VBROADCASTSD     constants<>+800(SB), Z11
-	VPADDQ           (DI)(AX*1), Z11, Z11
+	VBROADCASTSD     constants<>+800(SB), Z7
+	VPADDQ           (DI)(AX*1), Z7, Z7
 	VPSRLQ           $0x34, Z1, Z1
-	VPSRLQ           $0x34, Z11, Z11
+	VPSRLQ           $0x34, Z7, Z7
 	VORPD.BCST       constants<>+1152(SB), Z1, Z1
-	VORPD.BCST       constants<>+1152(SB), Z11, Z11
+	VORPD.BCST       constants<>+1152(SB), Z7, Z7
 	VSUBPD.BCST      constants<>+1184(SB), Z1, Z1
-	VSUBPD.BCST      constants<>+1184(SB), Z11, Z11
+	VSUBPD.BCST      constants<>+1184(SB), Z7, Z7
 	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z2
-	VFMADD231PD.BCST constants<>+1216(SB), Z11, Z3
+	VFMADD231PD.BCST constants<>+1216(SB), Z7, Z3
 	VFMADD132PD.BCST constants<>+1248(SB), Z2, Z1
-	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z11
+	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z7
 	VBROADCASTSD     constants<>+1280(SB), Z3
 	VCMPPD           $0x12, (DI), Z3, K1
 	VBROADCASTSD     constants<>+1280(SB), Z3
@@ -883,18 +879,16 @@ by2:
 	VBROADCASTSD     constants<>+896(SB), Z0
 	VSUBPD           Z2, Z0, Z0
 	VDIVPD           Z0, Z2, Z0
-	VMULPD           Z0, Z0, Z10
-	VMULPD           Z10, Z10, Z5
-	VBROADCASTSD     constants<>+960(SB), Z4
-	VFMADD213PD.BCST constants<>+928(SB), Z5, Z4
-	VBROADCASTSD     constants<>+1024(SB), Z9
-	VFMADD213PD.BCST constants<>+992(SB), Z5, Z9
-	VFMADD213PD.BCST constants<>+1056(SB), Z5, Z4
-	VFMADD213PD.BCST constants<>+1088(SB), Z5, Z9
-	VFMADD213PD.BCST constants<>+1120(SB), Z5, Z4
-	VFMADD213PD      Z4, Z10, Z9
-	VFMADD213PD      Z2, Z10, Z9
-	VFMADD213PD      Z2, Z9, Z0
+	VMULPD           Z0, Z0, Z6
+	VBROADCASTSD     constants<>+960(SB), Z5
+	VFMADD213PD.BCST constants<>+928(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+992(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+1024(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z5
+	VFMADD213PD      Z2, Z6, Z5
+	VFMADD213PD      Z2, Z5, Z0
 	VPADDQ.BCST      constants<>+800(SB), Z3, Z3
 	VPSRLQ           $0x34, Z3, Z3
 	VORPD.BCST       constants<>+1152(SB), Z3, Z3
@@ -926,18 +920,16 @@ by2:
 	VBROADCASTSD     constants<>+896(SB), Z0
 	VSUBPD           Z3, Z0, Z0
 	VDIVPD           Z0, Z3, Z0
-	VMULPD           Z0, Z0, Z9
-	VMULPD           Z9, Z9, Z10
-	VBROADCASTSD     constants<>+960(SB), Z4
-	VFMADD213PD.BCST constants<>+928(SB), Z10, Z4
-	VBROADCASTSD     constants<>+1024(SB), Z5
-	VFMADD213PD.BCST constants<>+992(SB), Z10, Z5
-	VFMADD213PD.BCST constants<>+1056(SB), Z10, Z4
-	VFMADD213PD.BCST constants<>+1088(SB), Z10, Z5
-	VFMADD213PD.BCST constants<>+1120(SB), Z10, Z4
-	VFMADD213PD      Z4, Z9, Z5
-	VFMADD213PD      Z3, Z9, Z5
-	VFMADD213PD      Z3, Z5, Z0
+	VMULPD           Z0, Z0, Z5
+	VBROADCASTSD     constants<>+960(SB), Z6
+	VFMADD213PD.BCST constants<>+928(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+992(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+1024(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+1056(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+1088(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+1120(SB), Z5, Z6
+	VFMADD213PD      Z3, Z5, Z6
+	VFMADD213PD      Z3, Z6, Z0
 	VPADDQ.BCST      constants<>+800(SB), Z2, Z2
 	VPSRLQ           $0x34, Z2, Z2
 	VORPD.BCST       constants<>+1152(SB), Z2, Z2
@@ -959,11 +951,11 @@ by2:
 	VBROADCASTSD     constants<>+1472(SB), Z0
 	VBLENDMPD        Z0, Z3, K3, Z3
 	VBLENDMPD        Z2, Z3, K1, Z3
-	VBLENDMPD        Z11, Z3, K4, Z11
+	VBLENDMPD        Z7, Z3, K4, Z7
 
 usual1:
 	VMOVUPD Z1, (BX)
-	VMOVUPD Z11, (BX)(SI*1)
+	VMOVUPD Z7, (BX)(SI*1)
 	LEAQ    (BX)(SI*2), BX
 	LEAQ    (DI)(AX*2), DI
 	SUBQ    $0x02, DX
@@ -982,17 +974,15 @@ by2end:
 	VSUBPD           Z0, Z1, Z1
 	VDIVPD           Z1, Z0, Z1
 	VMULPD           Z1, Z1, Z2
-	VMULPD           Z2, Z2, Z3
-	VBROADCASTSD     constants<>+960(SB), Z4
-	VFMADD213PD.BCST constants<>+928(SB), Z3, Z4
-	VBROADCASTSD     constants<>+1024(SB), Z5
-	VFMADD213PD.BCST constants<>+992(SB), Z3, Z5
-	VFMADD213PD.BCST constants<>+1056(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+1088(SB), Z3, Z5
-	VFMADD213PD.BCST constants<>+1120(SB), Z3, Z4
-	VFMADD213PD      Z4, Z2, Z5
-	VFMADD213PD      Z0, Z2, Z5
-	VFMADD213PD      Z0, Z5, Z1
+	VBROADCASTSD     constants<>+960(SB), Z3
+	VFMADD213PD.BCST constants<>+928(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+992(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1024(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1056(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1088(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1120(SB), Z2, Z3
+	VFMADD213PD      Z0, Z2, Z3
+	VFMADD213PD      Z0, Z3, Z1
 	VBROADCASTSD     constants<>+800(SB), Z0
 	VPADDQ           (DI), Z0, Z0
 	VPSRLQ           $0x34, Z0, Z0
@@ -1009,25 +999,23 @@ by2end:
 	JCS              usual2
 	VBROADCASTSD     constants<>+1344(SB), Z1
 	VMULPD           (DI), Z1, Z1
-	VPADDQ.BCST      constants<>+800(SB), Z1, Z5
-	VANDPD.BCST      constants<>+832(SB), Z5, Z5
-	VPADDQ.BCST      constants<>+864(SB), Z5, Z5
-	VSUBPD.BCST      constants<>+96(SB), Z5, Z5
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z3
+	VANDPD.BCST      constants<>+832(SB), Z3, Z3
+	VPADDQ.BCST      constants<>+864(SB), Z3, Z3
+	VSUBPD.BCST      constants<>+96(SB), Z3, Z3
 	VBROADCASTSD     constants<>+896(SB), Z2
-	VSUBPD           Z5, Z2, Z2
-	VDIVPD           Z2, Z5, Z2
+	VSUBPD           Z3, Z2, Z2
+	VDIVPD           Z2, Z3, Z2
 	VMULPD           Z2, Z2, Z4
-	VMULPD           Z4, Z4, Z3
-	VBROADCASTSD     constants<>+960(SB), Z6
-	VFMADD213PD.BCST constants<>+928(SB), Z3, Z6
-	VBROADCASTSD     constants<>+1024(SB), Z7
-	VFMADD213PD.BCST constants<>+992(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+1056(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+1088(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+1120(SB), Z3, Z6
-	VFMADD213PD      Z6, Z4, Z7
-	VFMADD213PD      Z5, Z4, Z7
-	VFMADD213PD      Z5, Z7, Z2
+	VBROADCASTSD     constants<>+960(SB), Z5
+	VFMADD213PD.BCST constants<>+928(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+992(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+1024(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z5
+	VFMADD213PD      Z3, Z4, Z5
+	VFMADD213PD      Z3, Z5, Z2
 	VPADDQ.BCST      constants<>+800(SB), Z1, Z1
 	VPSRLQ           $0x34, Z1, Z1
 	VORPD.BCST       constants<>+1152(SB), Z1, Z1
@@ -1044,12 +1032,12 @@ by2end:
 	VMOVUPD          (DI), Z2
 	VCMPPD.BCST      $0x11, constants<>+64(SB), Z2, K4
 	VBROADCASTSD     constants<>+1440(SB), Z2
-	VMOVUPD          (DI), Z5
-	VBLENDMPD        Z2, Z5, K4, Z5
+	VMOVUPD          (DI), Z3
+	VBLENDMPD        Z2, Z3, K4, Z3
 	VBROADCASTSD     constants<>+1472(SB), Z2
-	VBLENDMPD        Z2, Z5, K1, Z5
-	VBLENDMPD        Z1, Z5, K3, Z5
-	VBLENDMPD        Z0, Z5, K2, Z0
+	VBLENDMPD        Z2, Z3, K1, Z3
+	VBLENDMPD        Z1, Z3, K3, Z3
+	VBLENDMPD        Z0, Z3, K2, Z0
 
 usual2:
 	VMOVUPD Z0, (BX)
@@ -1082,167 +1070,163 @@ by2:
 	VADDPD           (DI), Z0, Z0
 	VBROADCASTSD     constants<>+96(SB), Z1
 	VADDPD           (DI)(AX*1), Z1, Z1
-	VPADDQ.BCST      constants<>+800(SB), Z0, Z2
-	VPADDQ.BCST      constants<>+800(SB), Z1, Z3
-	VANDPD.BCST      constants<>+1312(SB), Z2, Z2
-	VANDPD.BCST      constants<>+1312(SB), Z3, Z3
-	VBROADCASTSD     constants<>+1504(SB), Z4
-	VPSUBQ           Z2, Z4, Z2
-	VBROADCASTSD     constants<>+1504(SB), Z4
-	VPSUBQ           Z3, Z4, Z3
-	VSUBPD.BCST      constants<>+96(SB), Z2, Z4
-	VSUBPD.BCST      constants<>+96(SB), Z3, Z5
-	VFMADD132PD      (DI), Z4, Z2
-	VFMADD132PD      (DI)(AX*1), Z5, Z3
-	VBROADCASTSD     constants<>+896(SB), Z5
-	VSUBPD           Z2, Z5, Z5
-	VBROADCASTSD     constants<>+896(SB), Z4
-	VSUBPD           Z3, Z4, Z4
-	VDIVPD           Z5, Z2, Z5
-	VDIVPD           Z4, Z3, Z4
-	VMULPD           Z5, Z5, Z6
-	VMULPD           Z4, Z4, Z7
-	VMULPD           Z6, Z6, Z8
-	VMULPD           Z7, Z7, Z9
-	VBROADCASTSD     constants<>+960(SB), Z10
-	VFMADD213PD.BCST constants<>+928(SB), Z8, Z10
-	VBROADCASTSD     constants<>+960(SB), Z11
-	VFMADD213PD.BCST constants<>+928(SB), Z9, Z11
-	VBROADCASTSD     constants<>+1024(SB), Z12
-	VFMADD213PD.BCST constants<>+992(SB), Z8, Z12
-	VBROADCASTSD     constants<>+1024(SB), Z13
-	VFMADD213PD.BCST constants<>+992(SB), Z9, Z13
-	VFMADD213PD.BCST constants<>+1056(SB), Z8, Z10
-	VFMADD213PD.BCST constants<>+1056(SB), Z9, Z11
-	VFMADD213PD.BCST constants<>+1088(SB), Z8, Z12
-	VFMADD213PD.BCST constants<>+1088(SB), Z9, Z13
-	VFMADD213PD.BCST constants<>+1120(SB), Z8, Z10
-	VFMADD213PD.BCST constants<>+1120(SB), Z9, Z11
-	VFMADD213PD      Z10, Z6, Z12
-	VFMADD213PD      Z11, Z7, Z13
-	VFMADD213PD      Z2, Z6, Z12
-	VFMADD213PD      Z3, Z7, Z13
-	VFMADD213PD      Z2, Z12, Z5
-	VFMADD213PD      Z3, Z13, Z4
 	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
 	VPADDQ.BCST      constants<>+800(SB), Z1, Z1
-	VPSRLQ           $0x34, Z0, Z0
+	VANDPD.BCST      constants<>+1312(SB), Z0, Z0
+	VANDPD.BCST      constants<>+1312(SB), Z1, Z1
+	VBROADCASTSD     constants<>+1504(SB), Z2
+	VPSUBQ           Z0, Z2, Z0
+	VBROADCASTSD     constants<>+1504(SB), Z2
+	VPSUBQ           Z1, Z2, Z1
+	VSUBPD.BCST      constants<>+96(SB), Z0, Z2
+	VSUBPD.BCST      constants<>+96(SB), Z1, Z3
+	VFMADD132PD      (DI), Z2, Z0
+	VFMADD132PD      (DI)(AX*1), Z3, Z1
+	VBROADCASTSD     constants<>+896(SB), Z3
+	VSUBPD           Z0, Z3, Z3
+	VBROADCASTSD     constants<>+896(SB), Z2
+	VSUBPD           Z1, Z2, Z2
+	VDIVPD           Z3, Z0, Z3
+	VDIVPD           Z2, Z1, Z2
+	VMULPD           Z3, Z3, Z4
+	VMULPD           Z2, Z2, Z5
+	VBROADCASTSD     constants<>+960(SB), Z6
+	VFMADD213PD.BCST constants<>+928(SB), Z4, Z6
+	VBROADCASTSD     constants<>+960(SB), Z7
+	VFMADD213PD.BCST constants<>+928(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+992(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+992(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1024(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1024(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1056(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1088(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1120(SB), Z5, Z7
+	VFMADD213PD      Z0, Z4, Z6
+	VFMADD213PD      Z1, Z5, Z7
+	VFMADD213PD      Z0, Z6, Z3
+	VFMADD213PD      Z1, Z7, Z2
+	VBROADCASTSD     constants<>+96(SB), Z1
+	VADDPD           (DI), Z1, Z1
+	VBROADCASTSD     constants<>+96(SB), Z7
+	VADDPD           (DI)(AX*1), Z7, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z1
+	VPADDQ.BCST      constants<>+800(SB), Z7, Z7
 	VPSRLQ           $0x34, Z1, Z1
-	VORPD.BCST       constants<>+1152(SB), Z0, Z0
+	VPSRLQ           $0x34, Z7, Z7
 	VORPD.BCST       constants<>+1152(SB), Z1, Z1
-	VSUBPD.BCST      constants<>+1184(SB), Z0, Z0
+	VORPD.BCST       constants<>+1152(SB), Z7, Z7
 	VSUBPD.BCST      constants<>+1184(SB), Z1, Z1
-	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z5
-	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z4
-	VFMADD132PD.BCST constants<>+1248(SB), Z5, Z0
-	VFMADD132PD.BCST constants<>+1248(SB), Z4, Z1
-	VBROADCASTSD     constants<>+0(SB), Z4
-	VANDPD           (DI), Z4, Z4
-	VBROADCASTSD     constants<>+0(SB), Z5
-	VANDPD           (DI)(AX*1), Z5, Z5
-	VORPD            Z4, Z0, Z4
-	VORPD            Z5, Z1, Z5
-	VBROADCASTSD     constants<>+1536(SB), Z1
-	VCMPPD           $0x11, (DI), Z1, K1
-	VBROADCASTSD     constants<>+1536(SB), Z1
-	VCMPPD           $0x11, (DI)(AX*1), Z1, K2
-	VMOVUPD          (DI), Z1
-	VCMPPD.BCST      $0x11, constants<>+1568(SB), Z1, K3
-	VMOVUPD          (DI)(AX*1), Z1
-	VCMPPD.BCST      $0x11, constants<>+1568(SB), Z1, K4
+	VSUBPD.BCST      constants<>+1184(SB), Z7, Z7
+	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z3
+	VFMADD231PD.BCST constants<>+1216(SB), Z7, Z2
+	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z1
+	VFMADD132PD.BCST constants<>+1248(SB), Z2, Z7
+	VBROADCASTSD     constants<>+0(SB), Z2
+	VANDPD           (DI), Z2, Z2
+	VBROADCASTSD     constants<>+0(SB), Z3
+	VANDPD           (DI)(AX*1), Z3, Z3
+	VORPD            Z2, Z1, Z2
+	VORPD            Z3, Z7, Z3
+	VBROADCASTSD     constants<>+1536(SB), Z7
+	VCMPPD           $0x11, (DI), Z7, K1
+	VBROADCASTSD     constants<>+1536(SB), Z7
+	VCMPPD           $0x11, (DI)(AX*1), Z7, K2
+	VMOVUPD          (DI), Z7
+	VCMPPD.BCST      $0x11, constants<>+1568(SB), Z7, K3
+	VMOVUPD          (DI)(AX*1), Z7
+	VCMPPD.BCST      $0x11, constants<>+1568(SB), Z7, K4
 	KANDB            K1, K3, K3
 	KANDB            K2, K4, K4
 	KANDB            K4, K3, K2
 	KORTESTB         K2, K2
 	JCS              usual1
+	VBROADCASTSD     constants<>+800(SB), Z7
+	VPADDQ           (DI), Z7, Z7
+	VANDPD.BCST      constants<>+832(SB), Z7, Z7
+	VPADDQ.BCST      constants<>+864(SB), Z7, Z7
+	VSUBPD.BCST      constants<>+96(SB), Z7, Z7
+	VBROADCASTSD     constants<>+896(SB), Z1
+	VSUBPD           Z7, Z1, Z1
+	VDIVPD           Z1, Z7, Z1
+	VMULPD           Z1, Z1, Z0
+	VBROADCASTSD     constants<>+960(SB), Z6
+	VFMADD213PD.BCST constants<>+928(SB), Z0, Z6
+	VFMADD213PD.BCST constants<>+992(SB), Z0, Z6
+	VFMADD213PD.BCST constants<>+1024(SB), Z0, Z6
+	VFMADD213PD.BCST constants<>+1056(SB), Z0, Z6
+	VFMADD213PD.BCST constants<>+1088(SB), Z0, Z6
+	VFMADD213PD.BCST constants<>+1120(SB), Z0, Z6
+	VFMADD213PD      Z7, Z0, Z6
+	VFMADD213PD      Z7, Z6, Z1
+	VBROADCASTSD     constants<>+800(SB), Z7
+	VPADDQ           (DI), Z7, Z7
+	VPSRLQ           $0x34, Z7, Z7
+	VORPD.BCST       constants<>+1152(SB), Z7, Z7
+	VSUBPD.BCST      constants<>+1184(SB), Z7, Z7
+	VFMADD231PD.BCST constants<>+1216(SB), Z7, Z1
+	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z7
+	VBROADCASTSD     constants<>+96(SB), Z1
+	VCMPPD           $0x12, (DI), Z1, K2
+	VMOVUPD          (DI), Z1
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K1
+	KANDB            K2, K1, K1
+	VBROADCASTSD     constants<>+96(SB), Z1
+	VADDPD           (DI), Z1, Z1
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z1, K2
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z1, K5
+	VBROADCASTSD     constants<>+1440(SB), Z6
+	VBLENDMPD        Z6, Z1, K5, Z1
+	VBROADCASTSD     constants<>+1472(SB), Z6
+	VBLENDMPD        Z6, Z1, K2, Z1
+	VBLENDMPD        Z7, Z1, K1, Z1
+	VBLENDMPD        Z2, Z1, K3, Z2
 	VBROADCASTSD     constants<>+800(SB), Z1
-	VPADDQ           (DI), Z1, Z1
+	VPADDQ           (DI)(AX*1), Z1, Z1
 	VANDPD.BCST      constants<>+832(SB), Z1, Z1
 	VPADDQ.BCST      constants<>+864(SB), Z1, Z1
 	VSUBPD.BCST      constants<>+96(SB), Z1, Z1
-	VBROADCASTSD     constants<>+896(SB), Z0
-	VSUBPD           Z1, Z0, Z0
-	VDIVPD           Z0, Z1, Z0
-	VMULPD           Z0, Z0, Z3
-	VMULPD           Z3, Z3, Z13
-	VBROADCASTSD     constants<>+960(SB), Z2
-	VFMADD213PD.BCST constants<>+928(SB), Z13, Z2
-	VBROADCASTSD     constants<>+1024(SB), Z12
-	VFMADD213PD.BCST constants<>+992(SB), Z13, Z12
-	VFMADD213PD.BCST constants<>+1056(SB), Z13, Z2
-	VFMADD213PD.BCST constants<>+1088(SB), Z13, Z12
-	VFMADD213PD.BCST constants<>+1120(SB), Z13, Z2
-	VFMADD213PD      Z2, Z3, Z12
-	VFMADD213PD      Z1, Z3, Z12
-	VFMADD213PD      Z1, Z12, Z0
+	VBROADCASTSD     constants<>+896(SB), Z7
+	VSUBPD           Z1, Z7, Z7
+	VDIVPD           Z7, Z1, Z7
+	VMULPD           Z7, Z7, Z6
+	VBROADCASTSD     constants<>+960(SB), Z0
+	VFMADD213PD.BCST constants<>+928(SB), Z6, Z0
+	VFMADD213PD.BCST constants<>+992(SB), Z6, Z0
+	VFMADD213PD.BCST constants<>+1024(SB), Z6, Z0
+	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z0
+	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z0
+	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z0
+	VFMADD213PD      Z1, Z6, Z0
+	VFMADD213PD      Z1, Z0, Z7
 	VBROADCASTSD     constants<>+800(SB), Z1
-	VPADDQ           (DI), Z1, Z1
+	VPADDQ           (DI)(AX*1), Z1, Z1
 	VPSRLQ           $0x34, Z1, Z1
 	VORPD.BCST       constants<>+1152(SB), Z1, Z1
 	VSUBPD.BCST      constants<>+1184(SB), Z1, Z1
-	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z0
-	VFMADD132PD.BCST constants<>+1248(SB), Z0, Z1
-	VBROADCASTSD     constants<>+96(SB), Z0
-	VCMPPD           $0x12, (DI), Z0, K2
-	VMOVUPD          (DI), Z0
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z0, K1
-	KANDB            K2, K1, K1
-	VBROADCASTSD     constants<>+96(SB), Z0
-	VADDPD           (DI), Z0, Z0
-	VCMPPD.BCST      $0x00, constants<>+64(SB), Z0, K2
-	VCMPPD.BCST      $0x11, constants<>+64(SB), Z0, K5
-	VBROADCASTSD     constants<>+1440(SB), Z12
-	VBLENDMPD        Z12, Z0, K5, Z0
-	VBROADCASTSD     constants<>+1472(SB), Z12
-	VBLENDMPD        Z12, Z0, K2, Z0
-	VBLENDMPD        Z1, Z0, K1, Z0
-	VBLENDMPD        Z4, Z0, K3, Z4
-	VBROADCASTSD     constants<>+800(SB), Z0
-	VPADDQ           (DI)(AX*1), Z0, Z0
-	VANDPD.BCST      constants<>+832(SB), Z0, Z0
-	VPADDQ.BCST      constants<>+864(SB), Z0, Z0
-	VSUBPD.BCST      constants<>+96(SB), Z0, Z0
-	VBROADCASTSD     constants<>+896(SB), Z1
-	VSUBPD           Z0, Z1, Z1
-	VDIVPD           Z1, Z0, Z1
-	VMULPD           Z1, Z1, Z12
-	VMULPD           Z12, Z12, Z3
-	VBROADCASTSD     constants<>+960(SB), Z2
-	VFMADD213PD.BCST constants<>+928(SB), Z3, Z2
-	VBROADCASTSD     constants<>+1024(SB), Z13
-	VFMADD213PD.BCST constants<>+992(SB), Z3, Z13
-	VFMADD213PD.BCST constants<>+1056(SB), Z3, Z2
-	VFMADD213PD.BCST constants<>+1088(SB), Z3, Z13
-	VFMADD213PD.BCST constants<>+1120(SB), Z3, Z2
-	VFMADD213PD      Z2, Z12, Z13
-	VFMADD213PD      Z0, Z12, Z13
-	VFMADD213PD      Z0, Z13, Z1
-	VBROADCASTSD     constants<>+800(SB), Z0
-	VPADDQ           (DI)(AX*1), Z0, Z0
-	VPSRLQ           $0x34, Z0, Z0
-	VORPD.BCST       constants<>+1152(SB), Z0, Z0
-	VSUBPD.BCST      constants<>+1184(SB), Z0, Z0
-	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z1
-	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z0
-	VBROADCASTSD     constants<>+96(SB), Z1
-	VCMPPD           $0x12, (DI)(AX*1), Z1, K3
-	VMOVUPD          (DI)(AX*1), Z1
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K1
+	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z7
+	VFMADD132PD.BCST constants<>+1248(SB), Z7, Z1
+	VBROADCASTSD     constants<>+96(SB), Z7
+	VCMPPD           $0x12, (DI)(AX*1), Z7, K3
+	VMOVUPD          (DI)(AX*1), Z7
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z7, K1
 	KANDB            K3, K1, K1
-	VBROADCASTSD     constants<>+96(SB), Z1
-	VADDPD           (DI)(AX*1), Z1, Z1
-	VCMPPD.BCST      $0x00, constants<>+64(SB), Z1, K3
-	VCMPPD.BCST      $0x11, constants<>+64(SB), Z1, K2
-	VBROADCASTSD     constants<>+1440(SB), Z13
-	VBLENDMPD        Z13, Z1, K2, Z1
-	VBROADCASTSD     constants<>+1472(SB), Z13
-	VBLENDMPD        Z13, Z1, K3, Z1
-	VBLENDMPD        Z0, Z1, K1, Z1
-	VBLENDMPD        Z5, Z1, K4, Z5
+	VBROADCASTSD     constants<>+96(SB), Z7
+	VADDPD           (DI)(AX*1), Z7, Z7
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z7, K3
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z7, K2
+	VBROADCASTSD     constants<>+1440(SB), Z0
+	VBLENDMPD        Z0, Z7, K2, Z7
+	VBROADCASTSD     constants<>+1472(SB), Z0
+	VBLENDMPD        Z0, Z7, K3, Z7
+	VBLENDMPD        Z1, Z7, K1, Z7
+	VBLENDMPD        Z3, Z7, K4, Z3
 
 usual1:
-	VMOVUPD Z4, (BX)
-	VMOVUPD Z5, (BX)(SI*1)
+	VMOVUPD Z2, (BX)
+	VMOVUPD Z3, (BX)(SI*1)
 	LEAQ    (BX)(SI*2), BX
 	LEAQ    (DI)(AX*2), DI
 	SUBQ    $0x02, DX
@@ -1254,36 +1238,36 @@ usual1:
 by2end:
 	VBROADCASTSD     constants<>+96(SB), Z0
 	VADDPD           (DI), Z0, Z0
-	VPADDQ.BCST      constants<>+800(SB), Z0, Z1
-	VANDPD.BCST      constants<>+1312(SB), Z1, Z1
-	VBROADCASTSD     constants<>+1504(SB), Z2
-	VPSUBQ           Z1, Z2, Z1
-	VSUBPD.BCST      constants<>+96(SB), Z1, Z2
-	VFMADD132PD      (DI), Z2, Z1
-	VBROADCASTSD     constants<>+896(SB), Z2
-	VSUBPD           Z1, Z2, Z2
-	VDIVPD           Z2, Z1, Z2
-	VMULPD           Z2, Z2, Z3
-	VMULPD           Z3, Z3, Z4
-	VBROADCASTSD     constants<>+960(SB), Z5
-	VFMADD213PD.BCST constants<>+928(SB), Z4, Z5
-	VBROADCASTSD     constants<>+1024(SB), Z6
-	VFMADD213PD.BCST constants<>+992(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z5
-	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z5
-	VFMADD213PD      Z5, Z3, Z6
-	VFMADD213PD      Z1, Z3, Z6
-	VFMADD213PD      Z1, Z6, Z2
+	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
+	VANDPD.BCST      constants<>+1312(SB), Z0, Z0
+	VBROADCASTSD     constants<>+1504(SB), Z1
+	VPSUBQ           Z0, Z1, Z0
+	VSUBPD.BCST      constants<>+96(SB), Z0, Z1
+	VFMADD132PD      (DI), Z1, Z0
+	VBROADCASTSD     constants<>+896(SB), Z1
+	VSUBPD           Z0, Z1, Z1
+	VDIVPD           Z1, Z0, Z1
+	VMULPD           Z1, Z1, Z2
+	VBROADCASTSD     constants<>+960(SB), Z3
+	VFMADD213PD.BCST constants<>+928(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+992(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1024(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1056(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1088(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1120(SB), Z2, Z3
+	VFMADD213PD      Z0, Z2, Z3
+	VFMADD213PD      Z0, Z3, Z1
+	VBROADCASTSD     constants<>+96(SB), Z0
+	VADDPD           (DI), Z0, Z0
 	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
 	VPSRLQ           $0x34, Z0, Z0
 	VORPD.BCST       constants<>+1152(SB), Z0, Z0
 	VSUBPD.BCST      constants<>+1184(SB), Z0, Z0
-	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z2
-	VFMADD132PD.BCST constants<>+1248(SB), Z2, Z0
-	VBROADCASTSD     constants<>+0(SB), Z2
-	VANDPD           (DI), Z2, Z2
-	VORPD            Z2, Z0, Z2
+	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z1
+	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z0
+	VBROADCASTSD     constants<>+0(SB), Z1
+	VANDPD           (DI), Z1, Z1
+	VORPD            Z1, Z0, Z1
 	VBROADCASTSD     constants<>+1536(SB), Z0
 	VCMPPD           $0x11, (DI), Z0, K1
 	VMOVUPD          (DI), Z0
@@ -1296,46 +1280,44 @@ by2end:
 	VANDPD.BCST      constants<>+832(SB), Z0, Z0
 	VPADDQ.BCST      constants<>+864(SB), Z0, Z0
 	VSUBPD.BCST      constants<>+96(SB), Z0, Z0
-	VBROADCASTSD     constants<>+896(SB), Z1
-	VSUBPD           Z0, Z1, Z1
-	VDIVPD           Z1, Z0, Z1
-	VMULPD           Z1, Z1, Z6
-	VMULPD           Z6, Z6, Z3
-	VBROADCASTSD     constants<>+960(SB), Z5
-	VFMADD213PD.BCST constants<>+928(SB), Z3, Z5
-	VBROADCASTSD     constants<>+1024(SB), Z4
-	VFMADD213PD.BCST constants<>+992(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+1056(SB), Z3, Z5
-	VFMADD213PD.BCST constants<>+1088(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+1120(SB), Z3, Z5
-	VFMADD213PD      Z5, Z6, Z4
-	VFMADD213PD      Z0, Z6, Z4
-	VFMADD213PD      Z0, Z4, Z1
+	VBROADCASTSD     constants<>+896(SB), Z3
+	VSUBPD           Z0, Z3, Z3
+	VDIVPD           Z3, Z0, Z3
+	VMULPD           Z3, Z3, Z2
+	VBROADCASTSD     constants<>+960(SB), Z4
+	VFMADD213PD.BCST constants<>+928(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+992(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+1024(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+1056(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+1088(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+1120(SB), Z2, Z4
+	VFMADD213PD      Z0, Z2, Z4
+	VFMADD213PD      Z0, Z4, Z3
 	VBROADCASTSD     constants<>+800(SB), Z0
 	VPADDQ           (DI), Z0, Z0
 	VPSRLQ           $0x34, Z0, Z0
 	VORPD.BCST       constants<>+1152(SB), Z0, Z0
 	VSUBPD.BCST      constants<>+1184(SB), Z0, Z0
-	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z1
-	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z0
-	VBROADCASTSD     constants<>+96(SB), Z1
-	VCMPPD           $0x12, (DI), Z1, K1
-	VMOVUPD          (DI), Z1
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K3
+	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z3
+	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z0
+	VBROADCASTSD     constants<>+96(SB), Z3
+	VCMPPD           $0x12, (DI), Z3, K1
+	VMOVUPD          (DI), Z3
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z3, K3
 	KANDB            K1, K3, K3
-	VBROADCASTSD     constants<>+96(SB), Z1
-	VADDPD           (DI), Z1, Z1
-	VCMPPD.BCST      $0x00, constants<>+64(SB), Z1, K1
-	VCMPPD.BCST      $0x11, constants<>+64(SB), Z1, K4
+	VBROADCASTSD     constants<>+96(SB), Z3
+	VADDPD           (DI), Z3, Z3
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z3, K1
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z3, K4
 	VBROADCASTSD     constants<>+1440(SB), Z4
-	VBLENDMPD        Z4, Z1, K4, Z1
+	VBLENDMPD        Z4, Z3, K4, Z3
 	VBROADCASTSD     constants<>+1472(SB), Z4
-	VBLENDMPD        Z4, Z1, K1, Z1
-	VBLENDMPD        Z0, Z1, K3, Z1
-	VBLENDMPD        Z2, Z1, K2, Z2
+	VBLENDMPD        Z4, Z3, K1, Z3
+	VBLENDMPD        Z0, Z3, K3, Z3
+	VBLENDMPD        Z1, Z3, K2, Z1
 
 usual2:
-	VMOVUPD Z2, (BX)
+	VMOVUPD Z1, (BX)
 	ADDQ    SI, BX
 	ADDQ    AX, DI
 
@@ -1673,61 +1655,57 @@ by2:
 	VDIVPD           Z1, Z3, Z1
 	VMULPD           Z0, Z0, Z5
 	VMULPD           Z1, Z1, Z4
-	VMULPD           Z5, Z5, Z6
-	VMULPD           Z4, Z4, Z7
-	VBROADCASTSD     constants<>+1984(SB), Z8
-	VFMADD213PD.BCST constants<>+1952(SB), Z6, Z8
-	VBROADCASTSD     constants<>+1984(SB), Z9
-	VFMADD213PD.BCST constants<>+1952(SB), Z7, Z9
-	VBROADCASTSD     constants<>+2048(SB), Z10
-	VFMADD213PD.BCST constants<>+2016(SB), Z6, Z10
-	VBROADCASTSD     constants<>+2048(SB), Z11
-	VFMADD213PD.BCST constants<>+2016(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+2080(SB), Z6, Z8
-	VFMADD213PD.BCST constants<>+2080(SB), Z7, Z9
-	VFMADD213PD.BCST constants<>+2112(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+2112(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+2144(SB), Z6, Z8
-	VFMADD213PD.BCST constants<>+2144(SB), Z7, Z9
-	VFMADD213PD.BCST constants<>+2176(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+2176(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+2208(SB), Z6, Z8
-	VFMADD213PD.BCST constants<>+2208(SB), Z7, Z9
-	VFMADD213PD.BCST constants<>+2240(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+2240(SB), Z7, Z11
-	VFMADD213PD      Z10, Z5, Z8
-	VFMADD213PD      Z11, Z4, Z9
-	VFMADD213PD      Z2, Z5, Z8
-	VFMADD213PD      Z3, Z4, Z9
-	VFMADD213PD      Z2, Z8, Z0
-	VFMADD213PD      Z3, Z9, Z1
+	VBROADCASTSD     constants<>+1984(SB), Z6
+	VFMADD213PD.BCST constants<>+1952(SB), Z5, Z6
+	VBROADCASTSD     constants<>+1984(SB), Z7
+	VFMADD213PD.BCST constants<>+1952(SB), Z4, Z7
+	VFMADD213PD.BCST constants<>+2016(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+2016(SB), Z4, Z7
+	VFMADD213PD.BCST constants<>+2048(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+2048(SB), Z4, Z7
+	VFMADD213PD.BCST constants<>+2080(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+2080(SB), Z4, Z7
+	VFMADD213PD.BCST constants<>+2112(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+2112(SB), Z4, Z7
+	VFMADD213PD.BCST constants<>+2144(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+2144(SB), Z4, Z7
+	VFMADD213PD.BCST constants<>+2176(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+2176(SB), Z4, Z7
+	VFMADD213PD.BCST constants<>+2208(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+2208(SB), Z4, Z7
+	VFMADD213PD.BCST constants<>+2240(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+2240(SB), Z4, Z7
+	VFMADD213PD      Z2, Z5, Z6
+	VFMADD213PD      Z3, Z4, Z7
+	VFMADD213PD      Z2, Z6, Z0
+	VFMADD213PD      Z3, Z7, Z1
 	VBROADCASTSD     constants<>+32(SB), Z3
 	VANDPD           (DI), Z3, Z3
-	VBROADCASTSD     constants<>+32(SB), Z9
-	VANDPD           (DI)(AX*1), Z9, Z9
+	VBROADCASTSD     constants<>+32(SB), Z7
+	VANDPD           (DI)(AX*1), Z7, Z7
 	VADDPD           (DI), Z3, Z2
-	VADDPD           (DI)(AX*1), Z9, Z8
+	VADDPD           (DI)(AX*1), Z7, Z6
 	VFMADD132PD.BCST constants<>+1920(SB), Z0, Z2
-	VFMADD132PD.BCST constants<>+1920(SB), Z1, Z8
+	VFMADD132PD.BCST constants<>+1920(SB), Z1, Z6
 	VCMPPD.BCST      $0x11, constants<>+576(SB), Z3, K1
-	VCMPPD.BCST      $0x11, constants<>+576(SB), Z9, K2
+	VCMPPD.BCST      $0x11, constants<>+576(SB), Z7, K2
 	KANDB            K2, K1, K3
 	KORTESTB         K3, K3
 	JCS              usual1
-	VBROADCASTSD     constants<>+64(SB), Z9
-	VCMPPD           $0x11, (DI), Z9, K3
-	VMOVUPD          (DI), Z9
-	VCMPPD.BCST      $0x11, constants<>+608(SB), Z9, K4
-	VBROADCASTSD     constants<>+640(SB), Z9
-	VCMPPD           $0x11, (DI), Z9, K5
-	VBROADCASTSD     constants<>+640(SB), Z9
+	VBROADCASTSD     constants<>+64(SB), Z7
+	VCMPPD           $0x11, (DI), Z7, K3
+	VMOVUPD          (DI), Z7
+	VCMPPD.BCST      $0x11, constants<>+608(SB), Z7, K4
+	VBROADCASTSD     constants<>+640(SB), Z7
+	VCMPPD           $0x11, (DI), Z7, K5
+	VBROADCASTSD     constants<>+640(SB), Z7
 	VMOVUPD          (DI), Z3
-	VBLENDMPD        Z9, Z3, K5, Z3
-	VBROADCASTSD     constants<>+608(SB), Z9
-	VBLENDMPD        Z9, Z3, K4, Z3
-	VBROADCASTSD     constants<>+160(SB), Z9
-	VFMADD213PD.BCST constants<>+128(SB), Z3, Z9
-	VSUBPD.BCST      constants<>+128(SB), Z9, Z1
+	VBLENDMPD        Z7, Z3, K5, Z3
+	VBROADCASTSD     constants<>+608(SB), Z7
+	VBLENDMPD        Z7, Z3, K4, Z3
+	VBROADCASTSD     constants<>+160(SB), Z7
+	VFMADD213PD.BCST constants<>+128(SB), Z3, Z7
+	VSUBPD.BCST      constants<>+128(SB), Z7, Z1
 	VBROADCASTSD     constants<>+192(SB), Z0
 	VFMADD213PD      Z3, Z1, Z0
 	VFMADD132PD.BCST constants<>+224(SB), Z0, Z1
@@ -1735,25 +1713,25 @@ by2:
 	VBROADCASTSD     constants<>+672(SB), Z3
 	VBROADCASTSD     constants<>+704(SB), Z0
 	VBLENDMPD        Z3, Z0, K4, Z0
-	VADDPD           Z0, Z9, Z0
+	VADDPD           Z0, Z7, Z0
 	VPSLLQ           $0x34, Z0, Z0
 	VPADDQ.BCST      constants<>+96(SB), Z0, Z0
-	VBROADCASTSD     constants<>+288(SB), Z9
-	VFMADD213PD.BCST constants<>+256(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+320(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+352(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+384(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+416(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+448(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+480(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+512(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+544(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+96(SB), Z1, Z9
-	VFMADD213PD.BCST constants<>+96(SB), Z1, Z9
-	VMULPD           Z0, Z9, Z0
-	VBROADCASTSD     constants<>+736(SB), Z9
+	VBROADCASTSD     constants<>+288(SB), Z7
+	VFMADD213PD.BCST constants<>+256(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+320(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+352(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+384(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+416(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+448(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+480(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+512(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+544(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+96(SB), Z1, Z7
+	VFMADD213PD.BCST constants<>+96(SB), Z1, Z7
+	VMULPD           Z0, Z7, Z0
+	VBROADCASTSD     constants<>+736(SB), Z7
 	VBROADCASTSD     constants<>+768(SB), Z1
-	VBLENDMPD        Z9, Z1, K4, Z1
+	VBLENDMPD        Z7, Z1, K4, Z1
 	VMULPD           Z1, Z0, Z1
 	VMOVUPD          (DI), Z0
 	VBLENDMPD        Z0, Z1, K3, Z1
@@ -1771,10 +1749,10 @@ by2:
 	VBLENDMPD        Z1, Z0, K3, Z0
 	VBROADCASTSD     constants<>+160(SB), Z1
 	VFMADD213PD.BCST constants<>+128(SB), Z0, Z1
-	VSUBPD.BCST      constants<>+128(SB), Z1, Z9
+	VSUBPD.BCST      constants<>+128(SB), Z1, Z7
 	VBROADCASTSD     constants<>+192(SB), Z3
-	VFMADD213PD      Z0, Z9, Z3
-	VFMADD132PD.BCST constants<>+224(SB), Z3, Z9
+	VFMADD213PD      Z0, Z7, Z3
+	VFMADD132PD.BCST constants<>+224(SB), Z3, Z7
 	VCMPPD.BCST      $0x11, constants<>+64(SB), Z0, K3
 	VBROADCASTSD     constants<>+672(SB), Z0
 	VBROADCASTSD     constants<>+704(SB), Z3
@@ -1783,29 +1761,29 @@ by2:
 	VPSLLQ           $0x34, Z3, Z3
 	VPADDQ.BCST      constants<>+96(SB), Z3, Z3
 	VBROADCASTSD     constants<>+288(SB), Z1
-	VFMADD213PD.BCST constants<>+256(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+320(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+352(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+384(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+416(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+448(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+480(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+512(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+544(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+96(SB), Z9, Z1
-	VFMADD213PD.BCST constants<>+96(SB), Z9, Z1
+	VFMADD213PD.BCST constants<>+256(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+320(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+352(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+384(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+416(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+448(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+480(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+512(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+544(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+96(SB), Z7, Z1
+	VFMADD213PD.BCST constants<>+96(SB), Z7, Z1
 	VMULPD           Z3, Z1, Z3
 	VBROADCASTSD     constants<>+736(SB), Z1
-	VBROADCASTSD     constants<>+768(SB), Z9
-	VBLENDMPD        Z1, Z9, K3, Z9
-	VMULPD           Z9, Z3, Z9
+	VBROADCASTSD     constants<>+768(SB), Z7
+	VBLENDMPD        Z1, Z7, K3, Z7
+	VMULPD           Z7, Z3, Z7
 	VMOVUPD          (DI)(AX*1), Z3
-	VBLENDMPD        Z3, Z9, K1, Z9
-	VBLENDMPD        Z8, Z9, K2, Z8
+	VBLENDMPD        Z3, Z7, K1, Z7
+	VBLENDMPD        Z6, Z7, K2, Z6
 
 usual1:
 	VMOVUPD Z2, (BX)
-	VMOVUPD Z8, (BX)(SI*1)
+	VMOVUPD Z6, (BX)(SI*1)
 	LEAQ    (BX)(SI*2), BX
 	LEAQ    (DI)(AX*2), DI
 	SUBQ    $0x02, DX
@@ -1840,24 +1818,22 @@ by2end:
 	VSUBPD           Z1, Z0, Z0
 	VDIVPD           Z0, Z1, Z0
 	VMULPD           Z0, Z0, Z2
-	VMULPD           Z2, Z2, Z3
-	VBROADCASTSD     constants<>+1984(SB), Z4
-	VFMADD213PD.BCST constants<>+1952(SB), Z3, Z4
-	VBROADCASTSD     constants<>+2048(SB), Z5
-	VFMADD213PD.BCST constants<>+2016(SB), Z3, Z5
-	VFMADD213PD.BCST constants<>+2080(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+2112(SB), Z3, Z5
-	VFMADD213PD.BCST constants<>+2144(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+2176(SB), Z3, Z5
-	VFMADD213PD.BCST constants<>+2208(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+2240(SB), Z3, Z5
-	VFMADD213PD      Z5, Z2, Z4
-	VFMADD213PD      Z1, Z2, Z4
-	VFMADD213PD      Z1, Z4, Z0
+	VBROADCASTSD     constants<>+1984(SB), Z3
+	VFMADD213PD.BCST constants<>+1952(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+2016(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+2048(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+2080(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+2112(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+2144(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+2176(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+2208(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+2240(SB), Z2, Z3
+	VFMADD213PD      Z1, Z2, Z3
+	VFMADD213PD      Z1, Z3, Z0
 	VBROADCASTSD     constants<>+32(SB), Z1
 	VANDPD           (DI), Z1, Z1
-	VADDPD           (DI), Z1, Z4
-	VFMADD132PD.BCST constants<>+1920(SB), Z0, Z4
+	VADDPD           (DI), Z1, Z3
+	VFMADD132PD.BCST constants<>+1920(SB), Z0, Z3
 	VCMPPD.BCST      $0x11, constants<>+576(SB), Z1, K1
 	KORTESTB         K1, K1
 	JCS              usual2
@@ -1875,16 +1851,16 @@ by2end:
 	VBROADCASTSD     constants<>+160(SB), Z1
 	VFMADD213PD.BCST constants<>+128(SB), Z0, Z1
 	VSUBPD.BCST      constants<>+128(SB), Z1, Z2
-	VBROADCASTSD     constants<>+192(SB), Z5
-	VFMADD213PD      Z0, Z2, Z5
-	VFMADD132PD.BCST constants<>+224(SB), Z5, Z2
+	VBROADCASTSD     constants<>+192(SB), Z4
+	VFMADD213PD      Z0, Z2, Z4
+	VFMADD132PD.BCST constants<>+224(SB), Z4, Z2
 	VCMPPD.BCST      $0x11, constants<>+64(SB), Z0, K3
 	VBROADCASTSD     constants<>+672(SB), Z0
-	VBROADCASTSD     constants<>+704(SB), Z5
-	VBLENDMPD        Z0, Z5, K3, Z5
-	VADDPD           Z5, Z1, Z5
-	VPSLLQ           $0x34, Z5, Z5
-	VPADDQ.BCST      constants<>+96(SB), Z5, Z5
+	VBROADCASTSD     constants<>+704(SB), Z4
+	VBLENDMPD        Z0, Z4, K3, Z4
+	VADDPD           Z4, Z1, Z4
+	VPSLLQ           $0x34, Z4, Z4
+	VPADDQ.BCST      constants<>+96(SB), Z4, Z4
 	VBROADCASTSD     constants<>+288(SB), Z1
 	VFMADD213PD.BCST constants<>+256(SB), Z2, Z1
 	VFMADD213PD.BCST constants<>+320(SB), Z2, Z1
@@ -1897,17 +1873,17 @@ by2end:
 	VFMADD213PD.BCST constants<>+544(SB), Z2, Z1
 	VFMADD213PD.BCST constants<>+96(SB), Z2, Z1
 	VFMADD213PD.BCST constants<>+96(SB), Z2, Z1
-	VMULPD           Z5, Z1, Z5
+	VMULPD           Z4, Z1, Z4
 	VBROADCASTSD     constants<>+736(SB), Z1
 	VBROADCASTSD     constants<>+768(SB), Z2
 	VBLENDMPD        Z1, Z2, K3, Z2
-	VMULPD           Z2, Z5, Z2
-	VMOVUPD          (DI), Z5
-	VBLENDMPD        Z5, Z2, K2, Z2
-	VBLENDMPD        Z4, Z2, K1, Z4
+	VMULPD           Z2, Z4, Z2
+	VMOVUPD          (DI), Z4
+	VBLENDMPD        Z4, Z2, K2, Z2
+	VBLENDMPD        Z3, Z2, K1, Z3
 
 usual2:
-	VMOVUPD Z4, (BX)
+	VMOVUPD Z3, (BX)
 	ADDQ    SI, BX
 	ADDQ    AX, DI
 
@@ -2315,40 +2291,36 @@ usual1:
 	VDIVPD           Z4, Z2, Z4
 	VMULPD           Z6, Z6, Z5
 	VMULPD           Z4, Z4, Z7
-	VMULPD           Z5, Z5, Z8
-	VMULPD           Z7, Z7, Z9
-	VBROADCASTSD     constants<>+960(SB), Z10
-	VFMADD213PD.BCST constants<>+928(SB), Z8, Z10
-	VBROADCASTSD     constants<>+960(SB), Z11
-	VFMADD213PD.BCST constants<>+928(SB), Z9, Z11
-	VBROADCASTSD     constants<>+1024(SB), Z12
-	VFMADD213PD.BCST constants<>+992(SB), Z8, Z12
-	VBROADCASTSD     constants<>+1024(SB), Z13
-	VFMADD213PD.BCST constants<>+992(SB), Z9, Z13
-	VFMADD213PD.BCST constants<>+1056(SB), Z8, Z10
-	VFMADD213PD.BCST constants<>+1056(SB), Z9, Z11
-	VFMADD213PD.BCST constants<>+1088(SB), Z8, Z12
-	VFMADD213PD.BCST constants<>+1088(SB), Z9, Z13
-	VFMADD213PD.BCST constants<>+1120(SB), Z8, Z10
-	VFMADD213PD.BCST constants<>+1120(SB), Z9, Z11
-	VFMADD213PD      Z10, Z5, Z12
-	VFMADD213PD      Z11, Z7, Z13
-	VFMADD213PD      Z3, Z5, Z12
-	VFMADD213PD      Z2, Z7, Z13
-	VFMADD213PD      Z3, Z12, Z6
-	VFMADD213PD      Z2, Z13, Z4
+	VBROADCASTSD     constants<>+960(SB), Z8
+	VFMADD213PD.BCST constants<>+928(SB), Z5, Z8
+	VBROADCASTSD     constants<>+960(SB), Z9
+	VFMADD213PD.BCST constants<>+928(SB), Z7, Z9
+	VFMADD213PD.BCST constants<>+992(SB), Z5, Z8
+	VFMADD213PD.BCST constants<>+992(SB), Z7, Z9
+	VFMADD213PD.BCST constants<>+1024(SB), Z5, Z8
+	VFMADD213PD.BCST constants<>+1024(SB), Z7, Z9
+	VFMADD213PD.BCST constants<>+1056(SB), Z5, Z8
+	VFMADD213PD.BCST constants<>+1056(SB), Z7, Z9
+	VFMADD213PD.BCST constants<>+1088(SB), Z5, Z8
+	VFMADD213PD.BCST constants<>+1088(SB), Z7, Z9
+	VFMADD213PD.BCST constants<>+1120(SB), Z5, Z8
+	VFMADD213PD.BCST constants<>+1120(SB), Z7, Z9
+	VFMADD213PD      Z3, Z5, Z8
+	VFMADD213PD      Z2, Z7, Z9
+	VFMADD213PD      Z3, Z8, Z6
+	VFMADD213PD      Z2, Z9, Z4
 	VPADDQ.BCST      constants<>+800(SB), Z0, Z2
-	VPADDQ.BCST      constants<>+800(SB), Z1, Z13
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z9
 	VPSRLQ           $0x34, Z2, Z2
-	VPSRLQ           $0x34, Z13, Z13
+	VPSRLQ           $0x34, Z9, Z9
 	VORPD.BCST       constants<>+1152(SB), Z2, Z2
-	VORPD.BCST       constants<>+1152(SB), Z13, Z13
+	VORPD.BCST       constants<>+1152(SB), Z9, Z9
 	VSUBPD.BCST      constants<>+1184(SB), Z2, Z2
-	VSUBPD.BCST      constants<>+1184(SB), Z13, Z13
+	VSUBPD.BCST      constants<>+1184(SB), Z9, Z9
 	VFMADD231PD.BCST constants<>+1216(SB), Z2, Z6
-	VFMADD231PD.BCST constants<>+1216(SB), Z13, Z4
+	VFMADD231PD.BCST constants<>+1216(SB), Z9, Z4
 	VFMADD132PD.BCST constants<>+1248(SB), Z6, Z2
-	VFMADD132PD.BCST constants<>+1248(SB), Z4, Z13
+	VFMADD132PD.BCST constants<>+1248(SB), Z4, Z9
 	VBROADCASTSD     constants<>+1280(SB), Z4
 	VCMPPD           $0x12, Z0, Z4, K2
 	VBROADCASTSD     constants<>+1280(SB), Z4
@@ -2368,18 +2340,16 @@ usual1:
 	VBROADCASTSD     constants<>+896(SB), Z3
 	VSUBPD           Z6, Z3, Z3
 	VDIVPD           Z3, Z6, Z3
-	VMULPD           Z3, Z3, Z12
-	VMULPD           Z12, Z12, Z7
-	VBROADCASTSD     constants<>+960(SB), Z5
-	VFMADD213PD.BCST constants<>+928(SB), Z7, Z5
-	VBROADCASTSD     constants<>+1024(SB), Z11
-	VFMADD213PD.BCST constants<>+992(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+1056(SB), Z7, Z5
-	VFMADD213PD.BCST constants<>+1088(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+1120(SB), Z7, Z5
-	VFMADD213PD      Z5, Z12, Z11
-	VFMADD213PD      Z6, Z12, Z11
-	VFMADD213PD      Z6, Z11, Z3
+	VMULPD           Z3, Z3, Z8
+	VBROADCASTSD     constants<>+960(SB), Z7
+	VFMADD213PD.BCST constants<>+928(SB), Z8, Z7
+	VFMADD213PD.BCST constants<>+992(SB), Z8, Z7
+	VFMADD213PD.BCST constants<>+1024(SB), Z8, Z7
+	VFMADD213PD.BCST constants<>+1056(SB), Z8, Z7
+	VFMADD213PD.BCST constants<>+1088(SB), Z8, Z7
+	VFMADD213PD.BCST constants<>+1120(SB), Z8, Z7
+	VFMADD213PD      Z6, Z8, Z7
+	VFMADD213PD      Z6, Z7, Z3
 	VPADDQ.BCST      constants<>+800(SB), Z4, Z4
 	VPSRLQ           $0x34, Z4, Z4
 	VORPD.BCST       constants<>+1152(SB), Z4, Z4
@@ -2407,17 +2377,15 @@ usual1:
 	VSUBPD           Z4, Z3, Z3
 	VDIVPD           Z3, Z4, Z3
 	VMULPD           Z3, Z3, Z6
-	VMULPD           Z6, Z6, Z11
-	VBROADCASTSD     constants<>+960(SB), Z12
-	VFMADD213PD.BCST constants<>+928(SB), Z11, Z12
-	VBROADCASTSD     constants<>+1024(SB), Z5
-	VFMADD213PD.BCST constants<>+992(SB), Z11, Z5
-	VFMADD213PD.BCST constants<>+1056(SB), Z11, Z12
-	VFMADD213PD.BCST constants<>+1088(SB), Z11, Z5
-	VFMADD213PD.BCST constants<>+1120(SB), Z11, Z12
-	VFMADD213PD      Z12, Z6, Z5
-	VFMADD213PD      Z4, Z6, Z5
-	VFMADD213PD      Z4, Z5, Z3
+	VBROADCASTSD     constants<>+960(SB), Z7
+	VFMADD213PD.BCST constants<>+928(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+992(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+1024(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z7
+	VFMADD213PD      Z4, Z6, Z7
+	VFMADD213PD      Z4, Z7, Z3
 	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
 	VPSRLQ           $0x34, Z0, Z0
 	VORPD.BCST       constants<>+1152(SB), Z0, Z0
@@ -2435,7 +2403,7 @@ usual1:
 	VBROADCASTSD     constants<>+1472(SB), Z3
 	VBLENDMPD        Z3, Z1, K3, Z1
 	VBLENDMPD        Z0, Z1, K2, Z1
-	VBLENDMPD        Z13, Z1, K4, Z13
+	VBLENDMPD        Z9, Z1, K4, Z9
 
 usual2:
 	VBROADCASTSD     constants<>+96(SB), Z1
@@ -2444,27 +2412,27 @@ usual2:
 	VDIVPD           (DI)(AX*1), Z0, Z0
 	VMULPD           Z1, Z1, Z3
 	VMULPD           Z0, Z0, Z4
-	VBROADCASTSD     constants<>+2656(SB), Z5
-	VFMADD213PD.BCST constants<>+2624(SB), Z3, Z5
+	VBROADCASTSD     constants<>+2656(SB), Z7
+	VFMADD213PD.BCST constants<>+2624(SB), Z3, Z7
 	VBROADCASTSD     constants<>+2656(SB), Z6
 	VFMADD213PD.BCST constants<>+2624(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+2688(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+2688(SB), Z3, Z7
 	VFMADD213PD.BCST constants<>+2688(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+2720(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+2720(SB), Z3, Z7
 	VFMADD213PD.BCST constants<>+2720(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+2752(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+2752(SB), Z3, Z7
 	VFMADD213PD.BCST constants<>+2752(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+2784(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+2784(SB), Z3, Z7
 	VFMADD213PD.BCST constants<>+2784(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+2816(SB), Z1, Z5
+	VFMADD213PD.BCST constants<>+2816(SB), Z1, Z7
 	VFMADD213PD.BCST constants<>+2816(SB), Z0, Z6
 	VMOVUPD          (DI), Z0
 	VSUBPD.BCST      constants<>+1920(SB), Z0, Z0
 	VMOVUPD          (DI)(AX*1), Z1
 	VSUBPD.BCST      constants<>+1920(SB), Z1, Z1
 	VSUBPD.BCST      constants<>+96(SB), Z2, Z4
-	VSUBPD.BCST      constants<>+96(SB), Z13, Z3
-	VFMADD213PD      Z5, Z4, Z0
+	VSUBPD.BCST      constants<>+96(SB), Z9, Z3
+	VFMADD213PD      Z7, Z4, Z0
 	VFMADD213PD      Z6, Z3, Z1
 	VBROADCASTSD     constants<>+2272(SB), Z6
 	VCMPPD           $0x12, (DI), Z6, K4
@@ -2477,68 +2445,68 @@ usual2:
 	VRNDSCALEPD      $0x09, Z6, Z6
 	VMOVUPD          (DI)(AX*1), Z3
 	VRNDSCALEPD      $0x09, Z3, Z3
-	VMOVUPD          (DI), Z5
-	VSUBPD           Z6, Z5, Z6
-	VMOVUPD          (DI)(AX*1), Z5
-	VSUBPD           Z3, Z5, Z3
+	VMOVUPD          (DI), Z7
+	VSUBPD           Z6, Z7, Z6
+	VMOVUPD          (DI)(AX*1), Z7
+	VSUBPD           Z3, Z7, Z3
 	VCMPPD.BCST      $0x11, constants<>+1920(SB), Z6, K3
 	VCMPPD.BCST      $0x11, constants<>+1920(SB), Z3, K1
-	VSUBPD.BCST      constants<>+96(SB), Z6, Z5
+	VSUBPD.BCST      constants<>+96(SB), Z6, Z7
 	VSUBPD.BCST      constants<>+96(SB), Z3, Z4
-	VBLENDMPD        Z6, Z5, K3, Z5
+	VBLENDMPD        Z6, Z7, K3, Z7
 	VBLENDMPD        Z3, Z4, K1, Z4
-	VMULPD           Z5, Z5, Z3
+	VMULPD           Z7, Z7, Z3
 	VMULPD           Z4, Z4, Z6
-	VBROADCASTSD     constants<>+2880(SB), Z12
-	VFMADD213PD.BCST constants<>+2848(SB), Z3, Z12
-	VBROADCASTSD     constants<>+2880(SB), Z11
-	VFMADD213PD.BCST constants<>+2848(SB), Z6, Z11
-	VBROADCASTSD     constants<>+2944(SB), Z7
-	VFMADD213PD.BCST constants<>+2912(SB), Z3, Z7
+	VBROADCASTSD     constants<>+2880(SB), Z8
+	VFMADD213PD.BCST constants<>+2848(SB), Z3, Z8
+	VBROADCASTSD     constants<>+2880(SB), Z5
+	VFMADD213PD.BCST constants<>+2848(SB), Z6, Z5
 	VBROADCASTSD     constants<>+2944(SB), Z10
-	VFMADD213PD.BCST constants<>+2912(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+2976(SB), Z3, Z12
-	VFMADD213PD.BCST constants<>+2976(SB), Z6, Z11
-	VFMADD213PD.BCST constants<>+3008(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+3008(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+3040(SB), Z3, Z12
-	VFMADD213PD.BCST constants<>+3040(SB), Z6, Z11
-	VFMADD213PD.BCST constants<>+3072(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+3072(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+3104(SB), Z3, Z12
-	VFMADD213PD.BCST constants<>+3104(SB), Z6, Z11
-	VFMADD213PD.BCST constants<>+3136(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+3136(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+3168(SB), Z3, Z12
-	VFMADD213PD.BCST constants<>+3168(SB), Z6, Z11
-	VFMADD213PD.BCST constants<>+3200(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+3200(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+3232(SB), Z3, Z12
-	VFMADD213PD.BCST constants<>+3232(SB), Z6, Z11
-	VFMADD213PD.BCST constants<>+3264(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+3264(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+3296(SB), Z3, Z12
-	VFMADD213PD.BCST constants<>+3296(SB), Z6, Z11
-	VFMADD213PD.BCST constants<>+3328(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+3328(SB), Z6, Z10
-	VFMADD213PD.BCST constants<>+3360(SB), Z3, Z12
-	VFMADD213PD.BCST constants<>+3360(SB), Z6, Z11
-	VFMADD213PD.BCST constants<>+3392(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+3392(SB), Z6, Z10
-	VFMADD213PD      Z7, Z5, Z12
-	VFMADD213PD      Z10, Z4, Z11
-	VMOVUPD          (DI), Z10
-	VCMPPD.BCST      $0x11, constants<>+2304(SB), Z10, K1
-	VMOVUPD          (DI)(AX*1), Z10
-	VCMPPD.BCST      $0x11, constants<>+2304(SB), Z10, K3
-	VXORPD.BCST      constants<>+0(SB), Z2, Z10
-	VXORPD.BCST      constants<>+0(SB), Z13, Z7
-	VBLENDMPD        Z10, Z2, K1, Z2
-	VBLENDMPD        Z7, Z13, K3, Z13
-	VFMADD213PD      Z2, Z5, Z12
-	VFMADD213PD      Z13, Z4, Z11
-	VBLENDMPD        Z0, Z12, K4, Z0
-	VBLENDMPD        Z1, Z11, K2, Z1
+	VFMADD213PD.BCST constants<>+2912(SB), Z3, Z10
+	VBROADCASTSD     constants<>+2944(SB), Z11
+	VFMADD213PD.BCST constants<>+2912(SB), Z6, Z11
+	VFMADD213PD.BCST constants<>+2976(SB), Z3, Z8
+	VFMADD213PD.BCST constants<>+2976(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+3008(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+3008(SB), Z6, Z11
+	VFMADD213PD.BCST constants<>+3040(SB), Z3, Z8
+	VFMADD213PD.BCST constants<>+3040(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+3072(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+3072(SB), Z6, Z11
+	VFMADD213PD.BCST constants<>+3104(SB), Z3, Z8
+	VFMADD213PD.BCST constants<>+3104(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+3136(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+3136(SB), Z6, Z11
+	VFMADD213PD.BCST constants<>+3168(SB), Z3, Z8
+	VFMADD213PD.BCST constants<>+3168(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+3200(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+3200(SB), Z6, Z11
+	VFMADD213PD.BCST constants<>+3232(SB), Z3, Z8
+	VFMADD213PD.BCST constants<>+3232(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+3264(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+3264(SB), Z6, Z11
+	VFMADD213PD.BCST constants<>+3296(SB), Z3, Z8
+	VFMADD213PD.BCST constants<>+3296(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+3328(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+3328(SB), Z6, Z11
+	VFMADD213PD.BCST constants<>+3360(SB), Z3, Z8
+	VFMADD213PD.BCST constants<>+3360(SB), Z6, Z5
+	VFMADD213PD.BCST constants<>+3392(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+3392(SB), Z6, Z11
+	VFMADD213PD      Z10, Z7, Z8
+	VFMADD213PD      Z11, Z4, Z5
+	VMOVUPD          (DI), Z11
+	VCMPPD.BCST      $0x11, constants<>+2304(SB), Z11, K1
+	VMOVUPD          (DI)(AX*1), Z11
+	VCMPPD.BCST      $0x11, constants<>+2304(SB), Z11, K3
+	VXORPD.BCST      constants<>+0(SB), Z2, Z11
+	VXORPD.BCST      constants<>+0(SB), Z9, Z10
+	VBLENDMPD        Z11, Z2, K1, Z2
+	VBLENDMPD        Z10, Z9, K3, Z9
+	VFMADD213PD      Z2, Z7, Z8
+	VFMADD213PD      Z9, Z4, Z5
+	VBLENDMPD        Z0, Z8, K4, Z0
+	VBLENDMPD        Z1, Z5, K2, Z1
 
 usual3:
 	VMOVUPD Z0, (BX)
@@ -2615,17 +2583,15 @@ usual4:
 	VSUBPD           Z1, Z2, Z2
 	VDIVPD           Z2, Z1, Z2
 	VMULPD           Z2, Z2, Z3
-	VMULPD           Z3, Z3, Z4
-	VBROADCASTSD     constants<>+960(SB), Z5
-	VFMADD213PD.BCST constants<>+928(SB), Z4, Z5
-	VBROADCASTSD     constants<>+1024(SB), Z6
-	VFMADD213PD.BCST constants<>+992(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z5
-	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z5
-	VFMADD213PD      Z5, Z3, Z6
-	VFMADD213PD      Z1, Z3, Z6
-	VFMADD213PD      Z1, Z6, Z2
+	VBROADCASTSD     constants<>+960(SB), Z4
+	VFMADD213PD.BCST constants<>+928(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+992(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+1024(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+1056(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+1088(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+1120(SB), Z3, Z4
+	VFMADD213PD      Z1, Z3, Z4
+	VFMADD213PD      Z1, Z4, Z2
 	VPADDQ.BCST      constants<>+800(SB), Z0, Z1
 	VPSRLQ           $0x34, Z1, Z1
 	VORPD.BCST       constants<>+1152(SB), Z1, Z1
@@ -2639,25 +2605,23 @@ usual4:
 	KORTESTB         K2, K2
 	JCS              usual5
 	VMULPD.BCST      constants<>+1344(SB), Z0, Z2
-	VPADDQ.BCST      constants<>+800(SB), Z2, Z6
-	VANDPD.BCST      constants<>+832(SB), Z6, Z6
-	VPADDQ.BCST      constants<>+864(SB), Z6, Z6
-	VSUBPD.BCST      constants<>+96(SB), Z6, Z6
+	VPADDQ.BCST      constants<>+800(SB), Z2, Z4
+	VANDPD.BCST      constants<>+832(SB), Z4, Z4
+	VPADDQ.BCST      constants<>+864(SB), Z4, Z4
+	VSUBPD.BCST      constants<>+96(SB), Z4, Z4
 	VBROADCASTSD     constants<>+896(SB), Z3
-	VSUBPD           Z6, Z3, Z3
-	VDIVPD           Z3, Z6, Z3
+	VSUBPD           Z4, Z3, Z3
+	VDIVPD           Z3, Z4, Z3
 	VMULPD           Z3, Z3, Z5
-	VMULPD           Z5, Z5, Z4
-	VBROADCASTSD     constants<>+960(SB), Z7
-	VFMADD213PD.BCST constants<>+928(SB), Z4, Z7
-	VBROADCASTSD     constants<>+1024(SB), Z8
-	VFMADD213PD.BCST constants<>+992(SB), Z4, Z8
-	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z7
-	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z8
-	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z7
-	VFMADD213PD      Z7, Z5, Z8
-	VFMADD213PD      Z6, Z5, Z8
-	VFMADD213PD      Z6, Z8, Z3
+	VBROADCASTSD     constants<>+960(SB), Z6
+	VFMADD213PD.BCST constants<>+928(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+992(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+1024(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+1056(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+1088(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+1120(SB), Z5, Z6
+	VFMADD213PD      Z4, Z5, Z6
+	VFMADD213PD      Z4, Z6, Z3
 	VPADDQ.BCST      constants<>+800(SB), Z2, Z2
 	VPSRLQ           $0x34, Z2, Z2
 	VORPD.BCST       constants<>+1152(SB), Z2, Z2
@@ -2704,31 +2668,31 @@ usual5:
 	VSUBPD.BCST      constants<>+96(SB), Z3, Z2
 	VBLENDMPD        Z3, Z2, K3, Z2
 	VMULPD           Z2, Z2, Z3
-	VBROADCASTSD     constants<>+2880(SB), Z6
-	VFMADD213PD.BCST constants<>+2848(SB), Z3, Z6
-	VBROADCASTSD     constants<>+2944(SB), Z8
-	VFMADD213PD.BCST constants<>+2912(SB), Z3, Z8
-	VFMADD213PD.BCST constants<>+2976(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+3008(SB), Z3, Z8
-	VFMADD213PD.BCST constants<>+3040(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+3072(SB), Z3, Z8
-	VFMADD213PD.BCST constants<>+3104(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+3136(SB), Z3, Z8
-	VFMADD213PD.BCST constants<>+3168(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+3200(SB), Z3, Z8
-	VFMADD213PD.BCST constants<>+3232(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+3264(SB), Z3, Z8
-	VFMADD213PD.BCST constants<>+3296(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+3328(SB), Z3, Z8
-	VFMADD213PD.BCST constants<>+3360(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+3392(SB), Z3, Z8
-	VFMADD213PD      Z8, Z2, Z6
-	VMOVUPD          (DI), Z8
-	VCMPPD.BCST      $0x11, constants<>+2304(SB), Z8, K3
-	VXORPD.BCST      constants<>+0(SB), Z1, Z8
-	VBLENDMPD        Z8, Z1, K3, Z1
-	VFMADD213PD      Z1, Z2, Z6
-	VBLENDMPD        Z0, Z6, K2, Z0
+	VBROADCASTSD     constants<>+2880(SB), Z4
+	VFMADD213PD.BCST constants<>+2848(SB), Z3, Z4
+	VBROADCASTSD     constants<>+2944(SB), Z6
+	VFMADD213PD.BCST constants<>+2912(SB), Z3, Z6
+	VFMADD213PD.BCST constants<>+2976(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+3008(SB), Z3, Z6
+	VFMADD213PD.BCST constants<>+3040(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+3072(SB), Z3, Z6
+	VFMADD213PD.BCST constants<>+3104(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+3136(SB), Z3, Z6
+	VFMADD213PD.BCST constants<>+3168(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+3200(SB), Z3, Z6
+	VFMADD213PD.BCST constants<>+3232(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+3264(SB), Z3, Z6
+	VFMADD213PD.BCST constants<>+3296(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+3328(SB), Z3, Z6
+	VFMADD213PD.BCST constants<>+3360(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+3392(SB), Z3, Z6
+	VFMADD213PD      Z6, Z2, Z4
+	VMOVUPD          (DI), Z6
+	VCMPPD.BCST      $0x11, constants<>+2304(SB), Z6, K3
+	VXORPD.BCST      constants<>+0(SB), Z1, Z6
+	VBLENDMPD        Z6, Z1, K3, Z1
+	VFMADD213PD      Z1, Z2, Z4
+	VBLENDMPD        Z0, Z4, K2, Z0
 
 usual6:
 	VMOVUPD Z0, (BX)
@@ -2761,308 +2725,379 @@ by2:
 	VSUBPD           (DI), Z0, Z0
 	VBROADCASTSD     constants<>+96(SB), Z1
 	VSUBPD           (DI)(AX*1), Z1, Z1
-	VMOVUPD          (DI), Z2
-	VMINPD           Z0, Z2, Z2
-	VMOVUPD          (DI)(AX*1), Z3
-	VMINPD           Z1, Z3, Z3
 	VMINPD           (DI), Z0, Z0
 	VMINPD           (DI)(AX*1), Z1, Z1
-	VORPD            Z0, Z2, Z0
-	VORPD            Z1, Z3, Z1
-	VPADDQ.BCST      constants<>+800(SB), Z0, Z3
-	VPADDQ.BCST      constants<>+800(SB), Z1, Z2
-	VANDPD.BCST      constants<>+832(SB), Z3, Z3
-	VANDPD.BCST      constants<>+832(SB), Z2, Z2
-	VPADDQ.BCST      constants<>+864(SB), Z3, Z3
-	VPADDQ.BCST      constants<>+864(SB), Z2, Z2
-	VSUBPD.BCST      constants<>+96(SB), Z3, Z3
-	VSUBPD.BCST      constants<>+96(SB), Z2, Z2
-	VBROADCASTSD     constants<>+896(SB), Z4
-	VSUBPD           Z3, Z4, Z4
-	VBROADCASTSD     constants<>+896(SB), Z5
-	VSUBPD           Z2, Z5, Z5
-	VDIVPD           Z4, Z3, Z4
-	VDIVPD           Z5, Z2, Z5
-	VMULPD           Z4, Z4, Z6
-	VMULPD           Z5, Z5, Z7
-	VMULPD           Z6, Z6, Z8
-	VMULPD           Z7, Z7, Z9
-	VBROADCASTSD     constants<>+960(SB), Z10
-	VFMADD213PD.BCST constants<>+928(SB), Z8, Z10
-	VBROADCASTSD     constants<>+960(SB), Z11
-	VFMADD213PD.BCST constants<>+928(SB), Z9, Z11
-	VBROADCASTSD     constants<>+1024(SB), Z12
-	VFMADD213PD.BCST constants<>+992(SB), Z8, Z12
-	VBROADCASTSD     constants<>+1024(SB), Z13
-	VFMADD213PD.BCST constants<>+992(SB), Z9, Z13
-	VFMADD213PD.BCST constants<>+1056(SB), Z8, Z10
-	VFMADD213PD.BCST constants<>+1056(SB), Z9, Z11
-	VFMADD213PD.BCST constants<>+1088(SB), Z8, Z12
-	VFMADD213PD.BCST constants<>+1088(SB), Z9, Z13
-	VFMADD213PD.BCST constants<>+1120(SB), Z8, Z10
-	VFMADD213PD.BCST constants<>+1120(SB), Z9, Z11
-	VFMADD213PD      Z10, Z6, Z12
-	VFMADD213PD      Z11, Z7, Z13
-	VFMADD213PD      Z3, Z6, Z12
-	VFMADD213PD      Z2, Z7, Z13
-	VFMADD213PD      Z3, Z12, Z4
-	VFMADD213PD      Z2, Z13, Z5
-	VPADDQ.BCST      constants<>+800(SB), Z0, Z2
-	VPADDQ.BCST      constants<>+800(SB), Z1, Z13
-	VPSRLQ           $0x34, Z2, Z2
-	VPSRLQ           $0x34, Z13, Z13
-	VORPD.BCST       constants<>+1152(SB), Z2, Z2
-	VORPD.BCST       constants<>+1152(SB), Z13, Z13
-	VSUBPD.BCST      constants<>+1184(SB), Z2, Z2
-	VSUBPD.BCST      constants<>+1184(SB), Z13, Z13
-	VFMADD231PD.BCST constants<>+1216(SB), Z2, Z4
-	VFMADD231PD.BCST constants<>+1216(SB), Z13, Z5
-	VFMADD132PD.BCST constants<>+1248(SB), Z4, Z2
-	VFMADD132PD.BCST constants<>+1248(SB), Z5, Z13
-	VBROADCASTSD     constants<>+1280(SB), Z5
-	VCMPPD           $0x12, Z0, Z5, K1
-	VBROADCASTSD     constants<>+1280(SB), Z5
-	VCMPPD           $0x12, Z1, Z5, K2
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z0, K3
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K4
-	KANDB            K1, K3, K3
-	KANDB            K2, K4, K4
-	KANDB            K4, K3, K2
-	KORTESTB         K2, K2
-	JCS              usual1
-	VMULPD.BCST      constants<>+1344(SB), Z0, Z5
-	VPADDQ.BCST      constants<>+800(SB), Z5, Z4
-	VANDPD.BCST      constants<>+832(SB), Z4, Z4
-	VPADDQ.BCST      constants<>+864(SB), Z4, Z4
-	VSUBPD.BCST      constants<>+96(SB), Z4, Z4
+	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z1
+	VANDPD.BCST      constants<>+832(SB), Z0, Z0
+	VANDPD.BCST      constants<>+832(SB), Z1, Z1
+	VPADDQ.BCST      constants<>+864(SB), Z0, Z0
+	VPADDQ.BCST      constants<>+864(SB), Z1, Z1
+	VSUBPD.BCST      constants<>+96(SB), Z0, Z0
+	VSUBPD.BCST      constants<>+96(SB), Z1, Z1
+	VBROADCASTSD     constants<>+896(SB), Z2
+	VSUBPD           Z0, Z2, Z2
 	VBROADCASTSD     constants<>+896(SB), Z3
-	VSUBPD           Z4, Z3, Z3
-	VDIVPD           Z3, Z4, Z3
-	VMULPD           Z3, Z3, Z12
-	VMULPD           Z12, Z12, Z7
+	VSUBPD           Z1, Z3, Z3
+	VDIVPD           Z2, Z0, Z2
+	VDIVPD           Z3, Z1, Z3
+	VMULPD           Z2, Z2, Z4
+	VMULPD           Z3, Z3, Z5
 	VBROADCASTSD     constants<>+960(SB), Z6
-	VFMADD213PD.BCST constants<>+928(SB), Z7, Z6
-	VBROADCASTSD     constants<>+1024(SB), Z11
-	VFMADD213PD.BCST constants<>+992(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+1056(SB), Z7, Z6
-	VFMADD213PD.BCST constants<>+1088(SB), Z7, Z11
-	VFMADD213PD.BCST constants<>+1120(SB), Z7, Z6
-	VFMADD213PD      Z6, Z12, Z11
-	VFMADD213PD      Z4, Z12, Z11
-	VFMADD213PD      Z4, Z11, Z3
-	VPADDQ.BCST      constants<>+800(SB), Z5, Z5
-	VPSRLQ           $0x34, Z5, Z5
-	VORPD.BCST       constants<>+1152(SB), Z5, Z5
-	VSUBPD.BCST      constants<>+1376(SB), Z5, Z5
-	VFMADD231PD.BCST constants<>+1216(SB), Z5, Z3
-	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z5
-	VBROADCASTSD     constants<>+1408(SB), Z3
-	VCMPPD           $0x12, Z0, Z3, K2
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z0, K1
-	KANDB            K2, K1, K1
-	VCMPPD.BCST      $0x00, constants<>+64(SB), Z0, K2
-	VCMPPD.BCST      $0x11, constants<>+64(SB), Z0, K5
-	VBROADCASTSD     constants<>+1440(SB), Z3
-	VBLENDMPD        Z3, Z0, K5, Z0
-	VBROADCASTSD     constants<>+1472(SB), Z3
-	VBLENDMPD        Z3, Z0, K2, Z0
-	VBLENDMPD        Z5, Z0, K1, Z0
-	VBLENDMPD        Z2, Z0, K3, Z2
-	VMULPD.BCST      constants<>+1344(SB), Z1, Z0
-	VPADDQ.BCST      constants<>+800(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+928(SB), Z4, Z6
+	VBROADCASTSD     constants<>+960(SB), Z7
+	VFMADD213PD.BCST constants<>+928(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+992(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+992(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1024(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1024(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1056(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1088(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+1120(SB), Z5, Z7
+	VFMADD213PD      Z0, Z4, Z6
+	VFMADD213PD      Z1, Z5, Z7
+	VFMADD213PD      Z0, Z6, Z2
+	VFMADD213PD      Z1, Z7, Z3
+	VBROADCASTSD     constants<>+96(SB), Z1
+	VSUBPD           (DI), Z1, Z1
+	VBROADCASTSD     constants<>+96(SB), Z7
+	VSUBPD           (DI)(AX*1), Z7, Z7
+	VMINPD           (DI), Z1, Z1
+	VMINPD           (DI)(AX*1), Z7, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z1
+	VPADDQ.BCST      constants<>+800(SB), Z7, Z7
+	VPSRLQ           $0x34, Z1, Z1
+	VPSRLQ           $0x34, Z7, Z7
+	VORPD.BCST       constants<>+1152(SB), Z1, Z1
+	VORPD.BCST       constants<>+1152(SB), Z7, Z7
+	VSUBPD.BCST      constants<>+1184(SB), Z1, Z1
+	VSUBPD.BCST      constants<>+1184(SB), Z7, Z7
+	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z2
+	VFMADD231PD.BCST constants<>+1216(SB), Z7, Z3
+	VFMADD132PD.BCST constants<>+1248(SB), Z2, Z1
+	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z7
+	VXORPD.BCST      constants<>+0(SB), Z1, Z1
+	VXORPD.BCST      constants<>+0(SB), Z7, Z7
+	VSQRTPD          Z1, Z1
+	VSQRTPD          Z7, Z7
+	VSUBPD.BCST      constants<>+3424(SB), Z1, Z1
+	VSUBPD.BCST      constants<>+3424(SB), Z7, Z7
+	VBROADCASTSD     constants<>+3488(SB), Z3
+	VFMADD213PD.BCST constants<>+3456(SB), Z1, Z3
+	VBROADCASTSD     constants<>+3488(SB), Z2
+	VFMADD213PD.BCST constants<>+3456(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+3520(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+3520(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+3552(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+3552(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+3584(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+3584(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+3616(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+3616(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+3648(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+3648(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+3680(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+3680(SB), Z7, Z2
+	VBROADCASTSD     constants<>+3744(SB), Z0
+	VFMADD213PD.BCST constants<>+3712(SB), Z1, Z0
+	VBROADCASTSD     constants<>+3744(SB), Z6
+	VFMADD213PD.BCST constants<>+3712(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+3776(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+3776(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+3808(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+3808(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+3840(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+3840(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+3872(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+3872(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+3904(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+3904(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+96(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+96(SB), Z7, Z6
+	VDIVPD           Z0, Z3, Z0
+	VDIVPD           Z6, Z2, Z6
+	VBROADCASTSD     constants<>+96(SB), Z2
+	VSUBPD           (DI), Z2, Z2
+	VBROADCASTSD     constants<>+96(SB), Z3
+	VSUBPD           (DI)(AX*1), Z3, Z3
+	VMINPD           (DI), Z2, Z2
+	VMINPD           (DI)(AX*1), Z3, Z3
+	VBROADCASTSD     constants<>+3936(SB), Z7
+	VCMPPD           $0x12, Z2, Z7, K1
+	VBROADCASTSD     constants<>+3936(SB), Z2
+	VCMPPD           $0x12, Z3, Z2, K2
+	KANDB            K2, K1, K3
+	KORTESTB         K3, K3
+	JCS              usual1
+	VBROADCASTSD     constants<>+96(SB), Z3
+	VSUBPD           (DI), Z3, Z3
+	VMINPD           (DI), Z3, Z3
+	VPADDQ.BCST      constants<>+800(SB), Z3, Z2
+	VANDPD.BCST      constants<>+832(SB), Z2, Z2
+	VPADDQ.BCST      constants<>+864(SB), Z2, Z2
+	VSUBPD.BCST      constants<>+96(SB), Z2, Z2
+	VBROADCASTSD     constants<>+896(SB), Z7
+	VSUBPD           Z2, Z7, Z7
+	VDIVPD           Z7, Z2, Z7
+	VMULPD           Z7, Z7, Z1
+	VBROADCASTSD     constants<>+960(SB), Z5
+	VFMADD213PD.BCST constants<>+928(SB), Z1, Z5
+	VFMADD213PD.BCST constants<>+992(SB), Z1, Z5
+	VFMADD213PD.BCST constants<>+1024(SB), Z1, Z5
+	VFMADD213PD.BCST constants<>+1056(SB), Z1, Z5
+	VFMADD213PD.BCST constants<>+1088(SB), Z1, Z5
+	VFMADD213PD.BCST constants<>+1120(SB), Z1, Z5
+	VFMADD213PD      Z2, Z1, Z5
+	VFMADD213PD      Z2, Z5, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z3, Z2
+	VPSRLQ           $0x34, Z2, Z2
+	VORPD.BCST       constants<>+1152(SB), Z2, Z2
+	VSUBPD.BCST      constants<>+1184(SB), Z2, Z2
+	VFMADD231PD.BCST constants<>+1216(SB), Z2, Z7
+	VFMADD132PD.BCST constants<>+1248(SB), Z7, Z2
+	VBROADCASTSD     constants<>+1280(SB), Z7
+	VCMPPD           $0x12, Z3, Z7, K3
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z3, K4
+	KANDB            K3, K4, K4
+	KORTESTB         K4, K4
+	JCS              usual2
+	VMULPD.BCST      constants<>+1344(SB), Z3, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z7, Z5
+	VANDPD.BCST      constants<>+832(SB), Z5, Z5
+	VPADDQ.BCST      constants<>+864(SB), Z5, Z5
+	VSUBPD.BCST      constants<>+96(SB), Z5, Z5
+	VBROADCASTSD     constants<>+896(SB), Z1
+	VSUBPD           Z5, Z1, Z1
+	VDIVPD           Z1, Z5, Z1
+	VMULPD           Z1, Z1, Z4
+	VBROADCASTSD     constants<>+960(SB), Z8
+	VFMADD213PD.BCST constants<>+928(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+992(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+1024(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z8
+	VFMADD213PD      Z5, Z4, Z8
+	VFMADD213PD      Z5, Z8, Z1
+	VPADDQ.BCST      constants<>+800(SB), Z7, Z7
+	VPSRLQ           $0x34, Z7, Z7
+	VORPD.BCST       constants<>+1152(SB), Z7, Z7
+	VSUBPD.BCST      constants<>+1376(SB), Z7, Z7
+	VFMADD231PD.BCST constants<>+1216(SB), Z7, Z1
+	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z7
+	VBROADCASTSD     constants<>+1408(SB), Z1
+	VCMPPD           $0x12, Z3, Z1, K3
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z3, K5
+	KANDB            K3, K5, K5
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z3, K3
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z3, K6
+	VBROADCASTSD     constants<>+1440(SB), Z1
+	VBLENDMPD        Z1, Z3, K6, Z3
+	VBROADCASTSD     constants<>+1472(SB), Z1
+	VBLENDMPD        Z1, Z3, K3, Z3
+	VBLENDMPD        Z7, Z3, K5, Z3
+	VBLENDMPD        Z2, Z3, K4, Z2
+
+usual2:
+	VXORPD.BCST      constants<>+0(SB), Z2, Z2
+	VSQRTPD          Z2, Z2
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z2, K4
+	VSUBPD.BCST      constants<>+2592(SB), Z2, Z3
+	VBROADCASTSD     constants<>+4000(SB), Z7
+	VFMADD213PD.BCST constants<>+3968(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+4032(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+4064(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+4096(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+4128(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+4160(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+4192(SB), Z3, Z7
+	VBROADCASTSD     constants<>+4256(SB), Z1
+	VFMADD213PD.BCST constants<>+4224(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+4288(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+4320(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+4352(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+4384(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+4416(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+96(SB), Z3, Z1
+	VDIVPD           Z1, Z7, Z1
+	VBLENDMPD        Z1, Z2, K4, Z2
+	VBLENDMPD        Z0, Z2, K1, Z0
+	VBROADCASTSD     constants<>+96(SB), Z2
+	VSUBPD           (DI)(AX*1), Z2, Z2
+	VMINPD           (DI)(AX*1), Z2, Z2
+	VPADDQ.BCST      constants<>+800(SB), Z2, Z1
+	VANDPD.BCST      constants<>+832(SB), Z1, Z1
+	VPADDQ.BCST      constants<>+864(SB), Z1, Z1
+	VSUBPD.BCST      constants<>+96(SB), Z1, Z1
+	VBROADCASTSD     constants<>+896(SB), Z7
+	VSUBPD           Z1, Z7, Z7
+	VDIVPD           Z7, Z1, Z7
+	VMULPD           Z7, Z7, Z3
+	VBROADCASTSD     constants<>+960(SB), Z5
+	VFMADD213PD.BCST constants<>+928(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+992(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+1024(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+1056(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+1088(SB), Z3, Z5
+	VFMADD213PD.BCST constants<>+1120(SB), Z3, Z5
+	VFMADD213PD      Z1, Z3, Z5
+	VFMADD213PD      Z1, Z5, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z2, Z1
+	VPSRLQ           $0x34, Z1, Z1
+	VORPD.BCST       constants<>+1152(SB), Z1, Z1
+	VSUBPD.BCST      constants<>+1184(SB), Z1, Z1
+	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z7
+	VFMADD132PD.BCST constants<>+1248(SB), Z7, Z1
+	VBROADCASTSD     constants<>+1280(SB), Z7
+	VCMPPD           $0x12, Z2, Z7, K1
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z2, K4
+	KANDB            K1, K4, K4
+	KORTESTB         K4, K4
+	JCS              usual3
+	VMULPD.BCST      constants<>+1344(SB), Z2, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z7, Z5
 	VANDPD.BCST      constants<>+832(SB), Z5, Z5
 	VPADDQ.BCST      constants<>+864(SB), Z5, Z5
 	VSUBPD.BCST      constants<>+96(SB), Z5, Z5
 	VBROADCASTSD     constants<>+896(SB), Z3
 	VSUBPD           Z5, Z3, Z3
 	VDIVPD           Z3, Z5, Z3
-	VMULPD           Z3, Z3, Z4
-	VMULPD           Z4, Z4, Z11
-	VBROADCASTSD     constants<>+960(SB), Z12
-	VFMADD213PD.BCST constants<>+928(SB), Z11, Z12
-	VBROADCASTSD     constants<>+1024(SB), Z6
-	VFMADD213PD.BCST constants<>+992(SB), Z11, Z6
-	VFMADD213PD.BCST constants<>+1056(SB), Z11, Z12
-	VFMADD213PD.BCST constants<>+1088(SB), Z11, Z6
-	VFMADD213PD.BCST constants<>+1120(SB), Z11, Z12
-	VFMADD213PD      Z12, Z4, Z6
-	VFMADD213PD      Z5, Z4, Z6
-	VFMADD213PD      Z5, Z6, Z3
-	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
-	VPSRLQ           $0x34, Z0, Z0
-	VORPD.BCST       constants<>+1152(SB), Z0, Z0
-	VSUBPD.BCST      constants<>+1376(SB), Z0, Z0
-	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z3
-	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z0
+	VMULPD           Z3, Z3, Z8
+	VBROADCASTSD     constants<>+960(SB), Z4
+	VFMADD213PD.BCST constants<>+928(SB), Z8, Z4
+	VFMADD213PD.BCST constants<>+992(SB), Z8, Z4
+	VFMADD213PD.BCST constants<>+1024(SB), Z8, Z4
+	VFMADD213PD.BCST constants<>+1056(SB), Z8, Z4
+	VFMADD213PD.BCST constants<>+1088(SB), Z8, Z4
+	VFMADD213PD.BCST constants<>+1120(SB), Z8, Z4
+	VFMADD213PD      Z5, Z8, Z4
+	VFMADD213PD      Z5, Z4, Z3
+	VPADDQ.BCST      constants<>+800(SB), Z7, Z7
+	VPSRLQ           $0x34, Z7, Z7
+	VORPD.BCST       constants<>+1152(SB), Z7, Z7
+	VSUBPD.BCST      constants<>+1376(SB), Z7, Z7
+	VFMADD231PD.BCST constants<>+1216(SB), Z7, Z3
+	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z7
 	VBROADCASTSD     constants<>+1408(SB), Z3
-	VCMPPD           $0x12, Z1, Z3, K3
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K1
-	KANDB            K3, K1, K1
-	VCMPPD.BCST      $0x00, constants<>+64(SB), Z1, K3
-	VCMPPD.BCST      $0x11, constants<>+64(SB), Z1, K2
+	VCMPPD           $0x12, Z2, Z3, K1
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z2, K5
+	KANDB            K1, K5, K5
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z2, K1
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z2, K3
 	VBROADCASTSD     constants<>+1440(SB), Z3
-	VBLENDMPD        Z3, Z1, K2, Z1
+	VBLENDMPD        Z3, Z2, K3, Z2
 	VBROADCASTSD     constants<>+1472(SB), Z3
-	VBLENDMPD        Z3, Z1, K3, Z1
-	VBLENDMPD        Z0, Z1, K1, Z1
-	VBLENDMPD        Z13, Z1, K4, Z13
+	VBLENDMPD        Z3, Z2, K1, Z2
+	VBLENDMPD        Z7, Z2, K5, Z2
+	VBLENDMPD        Z1, Z2, K4, Z1
 
-usual1:
-	VXORPD.BCST      constants<>+0(SB), Z2, Z2
-	VXORPD.BCST      constants<>+0(SB), Z13, Z13
-	VSQRTPD          Z2, Z2
-	VSQRTPD          Z13, Z13
-	VSUBPD.BCST      constants<>+3424(SB), Z2, Z1
-	VSUBPD.BCST      constants<>+3424(SB), Z13, Z0
-	VBROADCASTSD     constants<>+3488(SB), Z3
-	VFMADD213PD.BCST constants<>+3456(SB), Z1, Z3
-	VBROADCASTSD     constants<>+3488(SB), Z5
-	VFMADD213PD.BCST constants<>+3456(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+3520(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3520(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+3552(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3552(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+3584(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3584(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+3616(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3616(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+3648(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3648(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+3680(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3680(SB), Z0, Z5
-	VBROADCASTSD     constants<>+3744(SB), Z6
-	VFMADD213PD.BCST constants<>+3712(SB), Z1, Z6
-	VBROADCASTSD     constants<>+3744(SB), Z4
-	VFMADD213PD.BCST constants<>+3712(SB), Z0, Z4
-	VFMADD213PD.BCST constants<>+3776(SB), Z1, Z6
-	VFMADD213PD.BCST constants<>+3776(SB), Z0, Z4
-	VFMADD213PD.BCST constants<>+3808(SB), Z1, Z6
-	VFMADD213PD.BCST constants<>+3808(SB), Z0, Z4
-	VFMADD213PD.BCST constants<>+3840(SB), Z1, Z6
-	VFMADD213PD.BCST constants<>+3840(SB), Z0, Z4
-	VFMADD213PD.BCST constants<>+3872(SB), Z1, Z6
-	VFMADD213PD.BCST constants<>+3872(SB), Z0, Z4
-	VFMADD213PD.BCST constants<>+3904(SB), Z1, Z6
-	VFMADD213PD.BCST constants<>+3904(SB), Z0, Z4
-	VFMADD213PD.BCST constants<>+96(SB), Z1, Z6
-	VFMADD213PD.BCST constants<>+96(SB), Z0, Z4
-	VDIVPD           Z6, Z3, Z6
-	VDIVPD           Z4, Z5, Z4
-	VCMPPD.BCST      $0x12, constants<>+2592(SB), Z2, K4
-	VCMPPD.BCST      $0x12, constants<>+2592(SB), Z13, K1
-	KANDB            K1, K4, K3
-	KORTESTB         K3, K3
-	JCS              usual2
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z2, K3
-	VSUBPD.BCST      constants<>+2592(SB), Z2, Z5
-	VBROADCASTSD     constants<>+3968(SB), Z3
-	VFMADD213PD.BCST constants<>+3936(SB), Z5, Z3
-	VFMADD213PD.BCST constants<>+4000(SB), Z5, Z3
-	VFMADD213PD.BCST constants<>+4032(SB), Z5, Z3
-	VFMADD213PD.BCST constants<>+4064(SB), Z5, Z3
-	VFMADD213PD.BCST constants<>+4096(SB), Z5, Z3
-	VFMADD213PD.BCST constants<>+4128(SB), Z5, Z3
-	VFMADD213PD.BCST constants<>+4160(SB), Z5, Z3
-	VBROADCASTSD     constants<>+4224(SB), Z0
-	VFMADD213PD.BCST constants<>+4192(SB), Z5, Z0
-	VFMADD213PD.BCST constants<>+4256(SB), Z5, Z0
-	VFMADD213PD.BCST constants<>+4288(SB), Z5, Z0
-	VFMADD213PD.BCST constants<>+4320(SB), Z5, Z0
-	VFMADD213PD.BCST constants<>+4352(SB), Z5, Z0
-	VFMADD213PD.BCST constants<>+4384(SB), Z5, Z0
-	VFMADD213PD.BCST constants<>+96(SB), Z5, Z0
-	VDIVPD           Z0, Z3, Z0
-	VBLENDMPD        Z0, Z2, K3, Z2
-	VBLENDMPD        Z6, Z2, K4, Z6
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z13, K4
-	VSUBPD.BCST      constants<>+2592(SB), Z13, Z2
-	VBROADCASTSD     constants<>+3968(SB), Z0
-	VFMADD213PD.BCST constants<>+3936(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4000(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4032(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4064(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4096(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4128(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4160(SB), Z2, Z0
-	VBROADCASTSD     constants<>+4224(SB), Z3
-	VFMADD213PD.BCST constants<>+4192(SB), Z2, Z3
-	VFMADD213PD.BCST constants<>+4256(SB), Z2, Z3
+usual3:
+	VXORPD.BCST      constants<>+0(SB), Z1, Z1
+	VSQRTPD          Z1, Z1
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K4
+	VSUBPD.BCST      constants<>+2592(SB), Z1, Z2
+	VBROADCASTSD     constants<>+4000(SB), Z7
+	VFMADD213PD.BCST constants<>+3968(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+4032(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+4064(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+4096(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+4128(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+4160(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+4192(SB), Z2, Z7
+	VBROADCASTSD     constants<>+4256(SB), Z3
+	VFMADD213PD.BCST constants<>+4224(SB), Z2, Z3
 	VFMADD213PD.BCST constants<>+4288(SB), Z2, Z3
 	VFMADD213PD.BCST constants<>+4320(SB), Z2, Z3
 	VFMADD213PD.BCST constants<>+4352(SB), Z2, Z3
 	VFMADD213PD.BCST constants<>+4384(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+4416(SB), Z2, Z3
 	VFMADD213PD.BCST constants<>+96(SB), Z2, Z3
-	VDIVPD           Z3, Z0, Z3
-	VBLENDMPD        Z3, Z13, K4, Z13
-	VBLENDMPD        Z4, Z13, K1, Z4
+	VDIVPD           Z3, Z7, Z3
+	VBLENDMPD        Z3, Z1, K4, Z1
+	VBLENDMPD        Z6, Z1, K2, Z6
 
-usual2:
-	VMOVUPD          (DI), Z13
-	VSUBPD.BCST      constants<>+1920(SB), Z13, Z13
+usual1:
+	VMOVUPD          (DI), Z1
+	VSUBPD.BCST      constants<>+1920(SB), Z1, Z1
 	VMOVUPD          (DI)(AX*1), Z3
 	VSUBPD.BCST      constants<>+1920(SB), Z3, Z3
-	VANDPD.BCST      constants<>+0(SB), Z13, Z13
+	VANDPD.BCST      constants<>+0(SB), Z1, Z1
 	VANDPD.BCST      constants<>+0(SB), Z3, Z3
-	VORPD            Z13, Z6, Z13
-	VORPD            Z3, Z4, Z3
-	VMOVUPD          (DI), Z4
-	VSUBPD.BCST      constants<>+1920(SB), Z4, Z4
+	VORPD            Z1, Z0, Z1
+	VORPD            Z3, Z6, Z3
+	VMOVUPD          (DI), Z6
+	VSUBPD.BCST      constants<>+1920(SB), Z6, Z6
+	VMOVUPD          (DI)(AX*1), Z0
+	VSUBPD.BCST      constants<>+1920(SB), Z0, Z0
+	VANDPD.BCST      constants<>+32(SB), Z6, Z6
+	VANDPD.BCST      constants<>+32(SB), Z0, Z0
+	VBROADCASTSD     constants<>+4448(SB), Z7
+	VCMPPD           $0x11, Z6, Z7, K2
+	VBROADCASTSD     constants<>+4448(SB), Z6
+	VCMPPD           $0x11, Z0, Z6, K4
+	KANDB            K4, K2, K5
+	KORTESTB         K5, K5
+	JCS              usual4
+	VMOVUPD          (DI), Z0
+	VSUBPD.BCST      constants<>+1920(SB), Z0, Z0
 	VMOVUPD          (DI)(AX*1), Z6
 	VSUBPD.BCST      constants<>+1920(SB), Z6, Z6
-	VANDPD.BCST      constants<>+32(SB), Z4, Z0
-	VANDPD.BCST      constants<>+32(SB), Z6, Z2
-	VBROADCASTSD     constants<>+4416(SB), Z5
-	VCMPPD           $0x11, Z0, Z5, K1
-	VBROADCASTSD     constants<>+4416(SB), Z0
-	VCMPPD           $0x11, Z2, Z0, K4
-	KANDB            K4, K1, K3
-	KORTESTB         K3, K3
-	JCS              usual3
-	VXORPD.BCST      constants<>+0(SB), Z4, Z2
-	VXORPD.BCST      constants<>+0(SB), Z6, Z0
-	VFMADD213PD.BCST constants<>+4448(SB), Z4, Z2
-	VFMADD213PD.BCST constants<>+4448(SB), Z6, Z0
-	VBROADCASTSD     constants<>+4512(SB), Z5
-	VFMADD213PD.BCST constants<>+4480(SB), Z2, Z5
-	VBROADCASTSD     constants<>+4512(SB), Z1
-	VFMADD213PD.BCST constants<>+4480(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+4544(SB), Z2, Z5
-	VFMADD213PD.BCST constants<>+4544(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+4576(SB), Z2, Z5
-	VFMADD213PD.BCST constants<>+4576(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+4608(SB), Z2, Z5
-	VFMADD213PD.BCST constants<>+4608(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+4640(SB), Z2, Z5
-	VFMADD213PD.BCST constants<>+4640(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+4672(SB), Z2, Z5
-	VFMADD213PD.BCST constants<>+4672(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+4704(SB), Z2, Z5
-	VFMADD213PD.BCST constants<>+4704(SB), Z0, Z1
-	VBROADCASTSD     constants<>+4768(SB), Z12
-	VFMADD213PD.BCST constants<>+4736(SB), Z2, Z12
-	VBROADCASTSD     constants<>+4768(SB), Z11
-	VFMADD213PD.BCST constants<>+4736(SB), Z0, Z11
-	VFMADD213PD.BCST constants<>+4800(SB), Z2, Z12
-	VFMADD213PD.BCST constants<>+4800(SB), Z0, Z11
-	VFMADD213PD.BCST constants<>+4832(SB), Z2, Z12
-	VFMADD213PD.BCST constants<>+4832(SB), Z0, Z11
-	VFMADD213PD.BCST constants<>+4864(SB), Z2, Z12
-	VFMADD213PD.BCST constants<>+4864(SB), Z0, Z11
-	VFMADD213PD.BCST constants<>+4896(SB), Z2, Z12
-	VFMADD213PD.BCST constants<>+4896(SB), Z0, Z11
-	VFMADD213PD.BCST constants<>+4928(SB), Z2, Z12
-	VFMADD213PD.BCST constants<>+4928(SB), Z0, Z11
-	VFMADD213PD.BCST constants<>+96(SB), Z2, Z12
-	VFMADD213PD.BCST constants<>+96(SB), Z0, Z11
-	VDIVPD           Z12, Z5, Z12
-	VDIVPD           Z11, Z1, Z11
-	VMULPD           Z4, Z12, Z4
-	VMULPD           Z6, Z11, Z6
-	VBLENDMPD        Z13, Z4, K1, Z13
-	VBLENDMPD        Z3, Z6, K4, Z3
+	VXORPD.BCST      constants<>+0(SB), Z0, Z0
+	VXORPD.BCST      constants<>+0(SB), Z6, Z6
+	VMOVUPD          (DI), Z7
+	VSUBPD.BCST      constants<>+1920(SB), Z7, Z7
+	VMOVUPD          (DI)(AX*1), Z2
+	VSUBPD.BCST      constants<>+1920(SB), Z2, Z2
+	VFMADD213PD.BCST constants<>+4480(SB), Z7, Z0
+	VFMADD213PD.BCST constants<>+4480(SB), Z2, Z6
+	VBROADCASTSD     constants<>+4544(SB), Z2
+	VFMADD213PD.BCST constants<>+4512(SB), Z0, Z2
+	VBROADCASTSD     constants<>+4544(SB), Z7
+	VFMADD213PD.BCST constants<>+4512(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+4576(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+4576(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+4608(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+4608(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+4640(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+4640(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+4672(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+4672(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+4704(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+4704(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+4736(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+4736(SB), Z6, Z7
+	VBROADCASTSD     constants<>+4800(SB), Z5
+	VFMADD213PD.BCST constants<>+4768(SB), Z0, Z5
+	VBROADCASTSD     constants<>+4800(SB), Z4
+	VFMADD213PD.BCST constants<>+4768(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+4832(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+4832(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+4864(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+4864(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+4896(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+4896(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+4928(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+4928(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+4960(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+4960(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+96(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+96(SB), Z6, Z4
+	VDIVPD           Z5, Z2, Z5
+	VDIVPD           Z4, Z7, Z4
+	VMOVUPD          (DI), Z7
+	VSUBPD.BCST      constants<>+1920(SB), Z7, Z7
+	VMOVUPD          (DI)(AX*1), Z2
+	VSUBPD.BCST      constants<>+1920(SB), Z2, Z2
+	VMULPD           Z7, Z5, Z7
+	VMULPD           Z2, Z4, Z2
+	VBLENDMPD        Z1, Z7, K2, Z1
+	VBLENDMPD        Z3, Z2, K4, Z3
 
-usual3:
-	VMOVUPD Z13, (BX)
+usual4:
+	VMOVUPD Z1, (BX)
 	VMOVUPD Z3, (BX)(SI*1)
 	LEAQ    (BX)(SI*2), BX
 	LEAQ    (DI)(AX*2), DI
@@ -3075,92 +3110,44 @@ usual3:
 by2end:
 	VBROADCASTSD     constants<>+96(SB), Z0
 	VSUBPD           (DI), Z0, Z0
-	VMOVUPD          (DI), Z1
-	VMINPD           Z0, Z1, Z1
 	VMINPD           (DI), Z0, Z0
-	VORPD            Z0, Z1, Z0
-	VPADDQ.BCST      constants<>+800(SB), Z0, Z1
-	VANDPD.BCST      constants<>+832(SB), Z1, Z1
-	VPADDQ.BCST      constants<>+864(SB), Z1, Z1
-	VSUBPD.BCST      constants<>+96(SB), Z1, Z1
-	VBROADCASTSD     constants<>+896(SB), Z2
-	VSUBPD           Z1, Z2, Z2
-	VDIVPD           Z2, Z1, Z2
-	VMULPD           Z2, Z2, Z3
-	VMULPD           Z3, Z3, Z4
-	VBROADCASTSD     constants<>+960(SB), Z5
-	VFMADD213PD.BCST constants<>+928(SB), Z4, Z5
-	VBROADCASTSD     constants<>+1024(SB), Z6
-	VFMADD213PD.BCST constants<>+992(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z5
-	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z6
-	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z5
-	VFMADD213PD      Z5, Z3, Z6
-	VFMADD213PD      Z1, Z3, Z6
-	VFMADD213PD      Z1, Z6, Z2
-	VPADDQ.BCST      constants<>+800(SB), Z0, Z1
-	VPSRLQ           $0x34, Z1, Z1
-	VORPD.BCST       constants<>+1152(SB), Z1, Z1
-	VSUBPD.BCST      constants<>+1184(SB), Z1, Z1
-	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z2
-	VFMADD132PD.BCST constants<>+1248(SB), Z2, Z1
-	VBROADCASTSD     constants<>+1280(SB), Z2
-	VCMPPD           $0x12, Z0, Z2, K1
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z0, K2
-	KANDB            K1, K2, K2
-	KORTESTB         K2, K2
-	JCS              usual4
-	VMULPD.BCST      constants<>+1344(SB), Z0, Z2
-	VPADDQ.BCST      constants<>+800(SB), Z2, Z6
-	VANDPD.BCST      constants<>+832(SB), Z6, Z6
-	VPADDQ.BCST      constants<>+864(SB), Z6, Z6
-	VSUBPD.BCST      constants<>+96(SB), Z6, Z6
-	VBROADCASTSD     constants<>+896(SB), Z3
-	VSUBPD           Z6, Z3, Z3
-	VDIVPD           Z3, Z6, Z3
-	VMULPD           Z3, Z3, Z5
-	VMULPD           Z5, Z5, Z4
-	VBROADCASTSD     constants<>+960(SB), Z7
-	VFMADD213PD.BCST constants<>+928(SB), Z4, Z7
-	VBROADCASTSD     constants<>+1024(SB), Z8
-	VFMADD213PD.BCST constants<>+992(SB), Z4, Z8
-	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z7
-	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z8
-	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z7
-	VFMADD213PD      Z7, Z5, Z8
-	VFMADD213PD      Z6, Z5, Z8
-	VFMADD213PD      Z6, Z8, Z3
-	VPADDQ.BCST      constants<>+800(SB), Z2, Z2
-	VPSRLQ           $0x34, Z2, Z2
-	VORPD.BCST       constants<>+1152(SB), Z2, Z2
-	VSUBPD.BCST      constants<>+1376(SB), Z2, Z2
-	VFMADD231PD.BCST constants<>+1216(SB), Z2, Z3
-	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z2
-	VBROADCASTSD     constants<>+1408(SB), Z3
-	VCMPPD           $0x12, Z0, Z3, K1
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z0, K3
-	KANDB            K1, K3, K3
-	VCMPPD.BCST      $0x00, constants<>+64(SB), Z0, K1
-	VCMPPD.BCST      $0x11, constants<>+64(SB), Z0, K4
-	VBROADCASTSD     constants<>+1440(SB), Z3
-	VBLENDMPD        Z3, Z0, K4, Z0
-	VBROADCASTSD     constants<>+1472(SB), Z3
-	VBLENDMPD        Z3, Z0, K1, Z0
-	VBLENDMPD        Z2, Z0, K3, Z0
-	VBLENDMPD        Z1, Z0, K2, Z1
-
-usual4:
-	VXORPD.BCST      constants<>+0(SB), Z1, Z1
-	VSQRTPD          Z1, Z1
-	VSUBPD.BCST      constants<>+3424(SB), Z1, Z0
-	VBROADCASTSD     constants<>+3488(SB), Z2
-	VFMADD213PD.BCST constants<>+3456(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+3520(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+3552(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+3584(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+3616(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+3648(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+3680(SB), Z0, Z2
+	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
+	VANDPD.BCST      constants<>+832(SB), Z0, Z0
+	VPADDQ.BCST      constants<>+864(SB), Z0, Z0
+	VSUBPD.BCST      constants<>+96(SB), Z0, Z0
+	VBROADCASTSD     constants<>+896(SB), Z1
+	VSUBPD           Z0, Z1, Z1
+	VDIVPD           Z1, Z0, Z1
+	VMULPD           Z1, Z1, Z2
+	VBROADCASTSD     constants<>+960(SB), Z3
+	VFMADD213PD.BCST constants<>+928(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+992(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1024(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1056(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1088(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+1120(SB), Z2, Z3
+	VFMADD213PD      Z0, Z2, Z3
+	VFMADD213PD      Z0, Z3, Z1
+	VBROADCASTSD     constants<>+96(SB), Z0
+	VSUBPD           (DI), Z0, Z0
+	VMINPD           (DI), Z0, Z0
+	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
+	VPSRLQ           $0x34, Z0, Z0
+	VORPD.BCST       constants<>+1152(SB), Z0, Z0
+	VSUBPD.BCST      constants<>+1184(SB), Z0, Z0
+	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z1
+	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z0
+	VXORPD.BCST      constants<>+0(SB), Z0, Z0
+	VSQRTPD          Z0, Z0
+	VSUBPD.BCST      constants<>+3424(SB), Z0, Z0
+	VBROADCASTSD     constants<>+3488(SB), Z1
+	VFMADD213PD.BCST constants<>+3456(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+3520(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+3552(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+3584(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+3616(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+3648(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+3680(SB), Z0, Z1
 	VBROADCASTSD     constants<>+3744(SB), Z3
 	VFMADD213PD.BCST constants<>+3712(SB), Z0, Z3
 	VFMADD213PD.BCST constants<>+3776(SB), Z0, Z3
@@ -3169,68 +3156,150 @@ usual4:
 	VFMADD213PD.BCST constants<>+3872(SB), Z0, Z3
 	VFMADD213PD.BCST constants<>+3904(SB), Z0, Z3
 	VFMADD213PD.BCST constants<>+96(SB), Z0, Z3
-	VDIVPD           Z3, Z2, Z3
-	VCMPPD.BCST      $0x12, constants<>+2592(SB), Z1, K2
-	KORTESTB         K2, K2
+	VDIVPD           Z3, Z1, Z3
+	VBROADCASTSD     constants<>+96(SB), Z1
+	VSUBPD           (DI), Z1, Z1
+	VMINPD           (DI), Z1, Z1
+	VBROADCASTSD     constants<>+3936(SB), Z0
+	VCMPPD           $0x12, Z1, Z0, K1
+	KORTESTB         K1, K1
 	JCS              usual5
-	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K3
-	VSUBPD.BCST      constants<>+2592(SB), Z1, Z2
-	VBROADCASTSD     constants<>+3968(SB), Z0
-	VFMADD213PD.BCST constants<>+3936(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4000(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4032(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4064(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4096(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4128(SB), Z2, Z0
-	VFMADD213PD.BCST constants<>+4160(SB), Z2, Z0
-	VBROADCASTSD     constants<>+4224(SB), Z6
-	VFMADD213PD.BCST constants<>+4192(SB), Z2, Z6
-	VFMADD213PD.BCST constants<>+4256(SB), Z2, Z6
-	VFMADD213PD.BCST constants<>+4288(SB), Z2, Z6
-	VFMADD213PD.BCST constants<>+4320(SB), Z2, Z6
-	VFMADD213PD.BCST constants<>+4352(SB), Z2, Z6
-	VFMADD213PD.BCST constants<>+4384(SB), Z2, Z6
-	VFMADD213PD.BCST constants<>+96(SB), Z2, Z6
-	VDIVPD           Z6, Z0, Z6
-	VBLENDMPD        Z6, Z1, K3, Z1
-	VBLENDMPD        Z3, Z1, K2, Z3
-
-usual5:
-	VMOVUPD          (DI), Z1
-	VSUBPD.BCST      constants<>+1920(SB), Z1, Z1
-	VANDPD.BCST      constants<>+0(SB), Z1, Z1
-	VORPD            Z1, Z3, Z1
-	VMOVUPD          (DI), Z3
-	VSUBPD.BCST      constants<>+1920(SB), Z3, Z3
-	VANDPD.BCST      constants<>+32(SB), Z3, Z6
-	VBROADCASTSD     constants<>+4416(SB), Z0
-	VCMPPD           $0x11, Z6, Z0, K2
-	KORTESTB         K2, K2
-	JCS              usual6
-	VXORPD.BCST      constants<>+0(SB), Z3, Z6
-	VFMADD213PD.BCST constants<>+4448(SB), Z3, Z6
-	VBROADCASTSD     constants<>+4512(SB), Z0
-	VFMADD213PD.BCST constants<>+4480(SB), Z6, Z0
-	VFMADD213PD.BCST constants<>+4544(SB), Z6, Z0
-	VFMADD213PD.BCST constants<>+4576(SB), Z6, Z0
-	VFMADD213PD.BCST constants<>+4608(SB), Z6, Z0
-	VFMADD213PD.BCST constants<>+4640(SB), Z6, Z0
-	VFMADD213PD.BCST constants<>+4672(SB), Z6, Z0
-	VFMADD213PD.BCST constants<>+4704(SB), Z6, Z0
-	VBROADCASTSD     constants<>+4768(SB), Z2
-	VFMADD213PD.BCST constants<>+4736(SB), Z6, Z2
-	VFMADD213PD.BCST constants<>+4800(SB), Z6, Z2
-	VFMADD213PD.BCST constants<>+4832(SB), Z6, Z2
-	VFMADD213PD.BCST constants<>+4864(SB), Z6, Z2
-	VFMADD213PD.BCST constants<>+4896(SB), Z6, Z2
-	VFMADD213PD.BCST constants<>+4928(SB), Z6, Z2
-	VFMADD213PD.BCST constants<>+96(SB), Z6, Z2
+	VBROADCASTSD     constants<>+96(SB), Z1
+	VSUBPD           (DI), Z1, Z1
+	VMINPD           (DI), Z1, Z1
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z0
+	VANDPD.BCST      constants<>+832(SB), Z0, Z0
+	VPADDQ.BCST      constants<>+864(SB), Z0, Z0
+	VSUBPD.BCST      constants<>+96(SB), Z0, Z0
+	VBROADCASTSD     constants<>+896(SB), Z2
+	VSUBPD           Z0, Z2, Z2
 	VDIVPD           Z2, Z0, Z2
-	VMULPD           Z3, Z2, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
+	VMULPD           Z2, Z2, Z4
+	VBROADCASTSD     constants<>+960(SB), Z5
+	VFMADD213PD.BCST constants<>+928(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+992(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+1024(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+1056(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+1088(SB), Z4, Z5
+	VFMADD213PD.BCST constants<>+1120(SB), Z4, Z5
+	VFMADD213PD      Z0, Z4, Z5
+	VFMADD213PD      Z0, Z5, Z2
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z0
+	VPSRLQ           $0x34, Z0, Z0
+	VORPD.BCST       constants<>+1152(SB), Z0, Z0
+	VSUBPD.BCST      constants<>+1184(SB), Z0, Z0
+	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z2
+	VFMADD132PD.BCST constants<>+1248(SB), Z2, Z0
+	VBROADCASTSD     constants<>+1280(SB), Z2
+	VCMPPD           $0x12, Z1, Z2, K2
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K3
+	KANDB            K2, K3, K3
+	KORTESTB         K3, K3
+	JCS              usual6
+	VMULPD.BCST      constants<>+1344(SB), Z1, Z2
+	VPADDQ.BCST      constants<>+800(SB), Z2, Z5
+	VANDPD.BCST      constants<>+832(SB), Z5, Z5
+	VPADDQ.BCST      constants<>+864(SB), Z5, Z5
+	VSUBPD.BCST      constants<>+96(SB), Z5, Z5
+	VBROADCASTSD     constants<>+896(SB), Z4
+	VSUBPD           Z5, Z4, Z4
+	VDIVPD           Z4, Z5, Z4
+	VMULPD           Z4, Z4, Z6
+	VBROADCASTSD     constants<>+960(SB), Z7
+	VFMADD213PD.BCST constants<>+928(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+992(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+1024(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z7
+	VFMADD213PD      Z5, Z6, Z7
+	VFMADD213PD      Z5, Z7, Z4
+	VPADDQ.BCST      constants<>+800(SB), Z2, Z2
+	VPSRLQ           $0x34, Z2, Z2
+	VORPD.BCST       constants<>+1152(SB), Z2, Z2
+	VSUBPD.BCST      constants<>+1376(SB), Z2, Z2
+	VFMADD231PD.BCST constants<>+1216(SB), Z2, Z4
+	VFMADD132PD.BCST constants<>+1248(SB), Z4, Z2
+	VBROADCASTSD     constants<>+1408(SB), Z4
+	VCMPPD           $0x12, Z1, Z4, K2
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K4
+	KANDB            K2, K4, K4
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z1, K2
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z1, K5
+	VBROADCASTSD     constants<>+1440(SB), Z4
+	VBLENDMPD        Z4, Z1, K5, Z1
+	VBROADCASTSD     constants<>+1472(SB), Z4
+	VBLENDMPD        Z4, Z1, K2, Z1
+	VBLENDMPD        Z2, Z1, K4, Z1
+	VBLENDMPD        Z0, Z1, K3, Z0
 
 usual6:
-	VMOVUPD Z1, (BX)
+	VXORPD.BCST      constants<>+0(SB), Z0, Z0
+	VSQRTPD          Z0, Z0
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z0, K3
+	VSUBPD.BCST      constants<>+2592(SB), Z0, Z1
+	VBROADCASTSD     constants<>+4000(SB), Z2
+	VFMADD213PD.BCST constants<>+3968(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+4032(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+4064(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+4096(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+4128(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+4160(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+4192(SB), Z1, Z2
+	VBROADCASTSD     constants<>+4256(SB), Z4
+	VFMADD213PD.BCST constants<>+4224(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+4288(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+4320(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+4352(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+4384(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+4416(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+96(SB), Z1, Z4
+	VDIVPD           Z4, Z2, Z4
+	VBLENDMPD        Z4, Z0, K3, Z0
+	VBLENDMPD        Z3, Z0, K1, Z3
+
+usual5:
+	VMOVUPD          (DI), Z0
+	VSUBPD.BCST      constants<>+1920(SB), Z0, Z0
+	VANDPD.BCST      constants<>+0(SB), Z0, Z0
+	VORPD            Z0, Z3, Z0
+	VMOVUPD          (DI), Z3
+	VSUBPD.BCST      constants<>+1920(SB), Z3, Z3
+	VANDPD.BCST      constants<>+32(SB), Z3, Z3
+	VBROADCASTSD     constants<>+4448(SB), Z4
+	VCMPPD           $0x11, Z3, Z4, K1
+	KORTESTB         K1, K1
+	JCS              usual7
+	VMOVUPD          (DI), Z3
+	VSUBPD.BCST      constants<>+1920(SB), Z3, Z3
+	VXORPD.BCST      constants<>+0(SB), Z3, Z3
+	VMOVUPD          (DI), Z4
+	VSUBPD.BCST      constants<>+1920(SB), Z4, Z4
+	VFMADD213PD.BCST constants<>+4480(SB), Z4, Z3
+	VBROADCASTSD     constants<>+4544(SB), Z4
+	VFMADD213PD.BCST constants<>+4512(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+4576(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+4608(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+4640(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+4672(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+4704(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+4736(SB), Z3, Z4
+	VBROADCASTSD     constants<>+4800(SB), Z2
+	VFMADD213PD.BCST constants<>+4768(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+4832(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+4864(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+4896(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+4928(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+4960(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+96(SB), Z3, Z2
+	VDIVPD           Z2, Z4, Z2
+	VMOVUPD          (DI), Z4
+	VSUBPD.BCST      constants<>+1920(SB), Z4, Z4
+	VMULPD           Z4, Z2, Z4
+	VBLENDMPD        Z0, Z4, K1, Z0
+
+usual7:
+	VMOVUPD Z0, (BX)
 	ADDQ    SI, BX
 	ADDQ    AX, DI
 
@@ -3268,14 +3337,14 @@ by2:
 	VPSRLQ       $0x1e, Z1, Z3
 	VXORPD       Z2, Z0, Z2
 	VXORPD       Z3, Z1, Z3
-	VPMULLQ.BCST constants<>+4960(SB), Z2, Z2
-	VPMULLQ.BCST constants<>+4960(SB), Z3, Z3
+	VPMULLQ.BCST constants<>+4992(SB), Z2, Z2
+	VPMULLQ.BCST constants<>+4992(SB), Z3, Z3
 	VPSRLQ       $0x1b, Z2, Z1
 	VPSRLQ       $0x1b, Z3, Z0
 	VXORPD       Z1, Z2, Z1
 	VXORPD       Z0, Z3, Z0
-	VPMULLQ.BCST constants<>+4992(SB), Z1, Z1
-	VPMULLQ.BCST constants<>+4992(SB), Z0, Z0
+	VPMULLQ.BCST constants<>+5024(SB), Z1, Z1
+	VPMULLQ.BCST constants<>+5024(SB), Z0, Z0
 	VPSRLQ       $0x1f, Z1, Z3
 	VPSRLQ       $0x1f, Z0, Z2
 	VXORPD       Z3, Z1, Z3
@@ -3284,8 +3353,8 @@ by2:
 	VPSRLQ       $0x0c, Z2, Z2
 	VORPD.BCST   constants<>+96(SB), Z3, Z3
 	VORPD.BCST   constants<>+96(SB), Z2, Z2
-	VSUBPD.BCST  constants<>+5024(SB), Z3, Z3
-	VSUBPD.BCST  constants<>+5024(SB), Z2, Z2
+	VSUBPD.BCST  constants<>+5056(SB), Z3, Z3
+	VSUBPD.BCST  constants<>+5056(SB), Z2, Z2
 	VMOVUPD      Z3, (BX)
 	VMOVUPD      Z2, (BX)(SI*1)
 	LEAQ         (BX)(SI*2), BX
@@ -3302,15 +3371,15 @@ by2end:
 	VPADDQ       (DI), Z0, Z0
 	VPSRLQ       $0x1e, Z0, Z1
 	VXORPD       Z1, Z0, Z1
-	VPMULLQ.BCST constants<>+4960(SB), Z1, Z1
+	VPMULLQ.BCST constants<>+4992(SB), Z1, Z1
 	VPSRLQ       $0x1b, Z1, Z0
 	VXORPD       Z0, Z1, Z0
-	VPMULLQ.BCST constants<>+4992(SB), Z0, Z0
+	VPMULLQ.BCST constants<>+5024(SB), Z0, Z0
 	VPSRLQ       $0x1f, Z0, Z1
 	VXORPD       Z1, Z0, Z1
 	VPSRLQ       $0x0c, Z1, Z1
 	VORPD.BCST   constants<>+96(SB), Z1, Z1
-	VSUBPD.BCST  constants<>+5024(SB), Z1, Z1
+	VSUBPD.BCST  constants<>+5056(SB), Z1, Z1
 	VMOVUPD      Z1, (BX)
 	ADDQ         SI, BX
 	ADDQ         R8, DI
@@ -4385,46 +4454,56 @@ by2:
 	VFMADD213PD  constants<>+256(SB), Y6, Y9
 	VBROADCASTSD constants<>+288(SB), Y8
 	VFMADD213PD  constants<>+256(SB), Y7, Y8
-	VFMADD213PD  constants<>+320(SB), Y0, Y11
-	VFMADD213PD  constants<>+320(SB), Y5, Y10
-	VFMADD213PD  constants<>+320(SB), Y6, Y9
-	VFMADD213PD  constants<>+320(SB), Y7, Y8
-	VFMADD213PD  constants<>+352(SB), Y0, Y11
-	VFMADD213PD  constants<>+352(SB), Y5, Y10
-	VFMADD213PD  constants<>+352(SB), Y6, Y9
-	VFMADD213PD  constants<>+352(SB), Y7, Y8
-	VFMADD213PD  constants<>+384(SB), Y0, Y11
-	VFMADD213PD  constants<>+384(SB), Y5, Y10
-	VFMADD213PD  constants<>+384(SB), Y6, Y9
-	VFMADD213PD  constants<>+384(SB), Y7, Y8
-	VFMADD213PD  constants<>+416(SB), Y0, Y11
-	VFMADD213PD  constants<>+416(SB), Y5, Y10
-	VFMADD213PD  constants<>+416(SB), Y6, Y9
-	VFMADD213PD  constants<>+416(SB), Y7, Y8
-	VFMADD213PD  constants<>+448(SB), Y0, Y11
-	VFMADD213PD  constants<>+448(SB), Y5, Y10
-	VFMADD213PD  constants<>+448(SB), Y6, Y9
-	VFMADD213PD  constants<>+448(SB), Y7, Y8
-	VFMADD213PD  constants<>+480(SB), Y0, Y11
-	VFMADD213PD  constants<>+480(SB), Y5, Y10
-	VFMADD213PD  constants<>+480(SB), Y6, Y9
-	VFMADD213PD  constants<>+480(SB), Y7, Y8
-	VFMADD213PD  constants<>+512(SB), Y0, Y11
-	VFMADD213PD  constants<>+512(SB), Y5, Y10
-	VFMADD213PD  constants<>+512(SB), Y6, Y9
-	VFMADD213PD  constants<>+512(SB), Y7, Y8
-	VFMADD213PD  constants<>+544(SB), Y0, Y11
-	VFMADD213PD  constants<>+544(SB), Y5, Y10
-	VFMADD213PD  constants<>+544(SB), Y6, Y9
-	VFMADD213PD  constants<>+544(SB), Y7, Y8
-	VFMADD213PD  constants<>+96(SB), Y0, Y11
-	VFMADD213PD  constants<>+96(SB), Y5, Y10
-	VFMADD213PD  constants<>+96(SB), Y6, Y9
-	VFMADD213PD  constants<>+96(SB), Y7, Y8
-	VFMADD213PD  constants<>+96(SB), Y0, Y11
-	VFMADD213PD  constants<>+96(SB), Y5, Y10
-	VFMADD213PD  constants<>+96(SB), Y6, Y9
-	VFMADD213PD  constants<>+96(SB), Y7, Y8
+	VBROADCASTSD constants<>+320(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+352(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+384(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+416(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+448(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+480(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+512(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+544(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+96(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+96(SB), Y12
+	VFMADD213PD  Y12, Y0, Y11
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y9
+	VFMADD213PD  Y12, Y7, Y8
 	VPSLLQ       $0x34, Y1, Y1
 	VPSLLQ       $0x34, Y2, Y2
 	VPSLLQ       $0x34, Y3, Y3
@@ -4445,172 +4524,172 @@ by2:
 	VCMPPD       $0x11, constants<>+576(SB), Y9, Y9
 	VCMPPD       $0x11, constants<>+576(SB), Y10, Y10
 	VCMPPD       $0x11, constants<>+576(SB), Y11, Y11
-	VANDPD       Y9, Y8, Y7
-	VANDPD       Y10, Y7, Y7
-	VANDPD       Y11, Y7, Y7
-	VMOVMSKPD    Y7, CX
+	VANDPD       Y9, Y8, Y12
+	VANDPD       Y10, Y12, Y12
+	VANDPD       Y11, Y12, Y12
+	VMOVMSKPD    Y12, CX
 	CMPL         CX, $0x0f
 	JEQ          usual1
-	VMOVUPD      (DI), Y7
-	VCMPPD       $0x11, constants<>+608(SB), Y7, Y7
+	VMOVUPD      (DI), Y12
+	VCMPPD       $0x11, constants<>+608(SB), Y12, Y12
+	VBROADCASTSD constants<>+640(SB), Y7
+	VCMPPD       $0x11, (DI), Y7, Y7
 	VBROADCASTSD constants<>+640(SB), Y6
-	VCMPPD       $0x11, (DI), Y6, Y6
-	VBROADCASTSD constants<>+640(SB), Y5
-	VMOVUPD      (DI), Y0
-	VBLENDVPD    Y6, Y5, Y0, Y0
-	VBROADCASTSD constants<>+608(SB), Y5
-	VBLENDVPD    Y7, Y5, Y0, Y0
-	VBROADCASTSD constants<>+160(SB), Y5
-	VFMADD213PD  constants<>+128(SB), Y0, Y5
-	VSUBPD       constants<>+128(SB), Y5, Y7
-	VBROADCASTSD constants<>+192(SB), Y6
-	VFMADD213PD  Y0, Y7, Y6
-	VFMADD132PD  constants<>+224(SB), Y6, Y7
-	VCMPPD       $0x11, constants<>+64(SB), Y0, Y0
-	VBROADCASTSD constants<>+672(SB), Y6
-	VBROADCASTSD constants<>+704(SB), Y12
-	VBLENDVPD    Y0, Y6, Y12, Y12
-	VADDPD       Y12, Y5, Y12
-	VPSLLQ       $0x34, Y12, Y12
-	VPADDQ       constants<>+96(SB), Y12, Y12
-	VBROADCASTSD constants<>+288(SB), Y5
-	VFMADD213PD  constants<>+256(SB), Y7, Y5
-	VFMADD213PD  constants<>+320(SB), Y7, Y5
-	VFMADD213PD  constants<>+352(SB), Y7, Y5
-	VFMADD213PD  constants<>+384(SB), Y7, Y5
-	VFMADD213PD  constants<>+416(SB), Y7, Y5
-	VFMADD213PD  constants<>+448(SB), Y7, Y5
-	VFMADD213PD  constants<>+480(SB), Y7, Y5
-	VFMADD213PD  constants<>+512(SB), Y7, Y5
-	VFMADD213PD  constants<>+544(SB), Y7, Y5
-	VFMADD213PD  constants<>+96(SB), Y7, Y5
-	VFMADD213PD  constants<>+96(SB), Y7, Y5
-	VMULPD       Y12, Y5, Y12
-	VBROADCASTSD constants<>+736(SB), Y5
-	VBROADCASTSD constants<>+768(SB), Y7
-	VBLENDVPD    Y0, Y5, Y7, Y7
-	VMULPD       Y7, Y12, Y7
-	VBLENDVPD    Y8, Y1, Y7, Y1
-	VMOVUPD      32(DI), Y7
-	VCMPPD       $0x11, constants<>+608(SB), Y7, Y7
-	VBROADCASTSD constants<>+640(SB), Y8
-	VCMPPD       $0x11, 32(DI), Y8, Y8
-	VBROADCASTSD constants<>+640(SB), Y12
-	VMOVUPD      32(DI), Y5
-	VBLENDVPD    Y8, Y12, Y5, Y5
-	VBROADCASTSD constants<>+608(SB), Y12
-	VBLENDVPD    Y7, Y12, Y5, Y5
-	VBROADCASTSD constants<>+160(SB), Y12
-	VFMADD213PD  constants<>+128(SB), Y5, Y12
-	VSUBPD       constants<>+128(SB), Y12, Y7
-	VBROADCASTSD constants<>+192(SB), Y8
-	VFMADD213PD  Y5, Y7, Y8
-	VFMADD132PD  constants<>+224(SB), Y8, Y7
+	VMOVUPD      (DI), Y5
+	VBLENDVPD    Y7, Y6, Y5, Y5
+	VBROADCASTSD constants<>+608(SB), Y6
+	VBLENDVPD    Y12, Y6, Y5, Y5
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFMADD213PD  constants<>+128(SB), Y5, Y6
+	VSUBPD       constants<>+128(SB), Y6, Y12
+	VBROADCASTSD constants<>+192(SB), Y7
+	VFMADD213PD  Y5, Y12, Y7
+	VFMADD132PD  constants<>+224(SB), Y7, Y12
 	VCMPPD       $0x11, constants<>+64(SB), Y5, Y5
-	VBROADCASTSD constants<>+672(SB), Y8
+	VBROADCASTSD constants<>+672(SB), Y7
 	VBROADCASTSD constants<>+704(SB), Y0
-	VBLENDVPD    Y5, Y8, Y0, Y0
-	VADDPD       Y0, Y12, Y0
+	VBLENDVPD    Y5, Y7, Y0, Y0
+	VADDPD       Y0, Y6, Y0
 	VPSLLQ       $0x34, Y0, Y0
 	VPADDQ       constants<>+96(SB), Y0, Y0
-	VBROADCASTSD constants<>+288(SB), Y12
-	VFMADD213PD  constants<>+256(SB), Y7, Y12
-	VFMADD213PD  constants<>+320(SB), Y7, Y12
-	VFMADD213PD  constants<>+352(SB), Y7, Y12
-	VFMADD213PD  constants<>+384(SB), Y7, Y12
-	VFMADD213PD  constants<>+416(SB), Y7, Y12
-	VFMADD213PD  constants<>+448(SB), Y7, Y12
-	VFMADD213PD  constants<>+480(SB), Y7, Y12
-	VFMADD213PD  constants<>+512(SB), Y7, Y12
-	VFMADD213PD  constants<>+544(SB), Y7, Y12
-	VFMADD213PD  constants<>+96(SB), Y7, Y12
-	VFMADD213PD  constants<>+96(SB), Y7, Y12
-	VMULPD       Y0, Y12, Y0
-	VBROADCASTSD constants<>+736(SB), Y12
-	VBROADCASTSD constants<>+768(SB), Y7
-	VBLENDVPD    Y5, Y12, Y7, Y7
-	VMULPD       Y7, Y0, Y7
-	VBLENDVPD    Y9, Y2, Y7, Y2
-	VMOVUPD      (DI)(AX*1), Y7
-	VCMPPD       $0x11, constants<>+608(SB), Y7, Y7
-	VBROADCASTSD constants<>+640(SB), Y9
-	VCMPPD       $0x11, (DI)(AX*1), Y9, Y9
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  constants<>+256(SB), Y12, Y6
+	VFMADD213PD  constants<>+320(SB), Y12, Y6
+	VFMADD213PD  constants<>+352(SB), Y12, Y6
+	VFMADD213PD  constants<>+384(SB), Y12, Y6
+	VFMADD213PD  constants<>+416(SB), Y12, Y6
+	VFMADD213PD  constants<>+448(SB), Y12, Y6
+	VFMADD213PD  constants<>+480(SB), Y12, Y6
+	VFMADD213PD  constants<>+512(SB), Y12, Y6
+	VFMADD213PD  constants<>+544(SB), Y12, Y6
+	VFMADD213PD  constants<>+96(SB), Y12, Y6
+	VFMADD213PD  constants<>+96(SB), Y12, Y6
+	VMULPD       Y0, Y6, Y0
+	VBROADCASTSD constants<>+736(SB), Y6
+	VBROADCASTSD constants<>+768(SB), Y12
+	VBLENDVPD    Y5, Y6, Y12, Y12
+	VMULPD       Y12, Y0, Y12
+	VBLENDVPD    Y8, Y1, Y12, Y1
+	VMOVUPD      32(DI), Y12
+	VCMPPD       $0x11, constants<>+608(SB), Y12, Y12
+	VBROADCASTSD constants<>+640(SB), Y8
+	VCMPPD       $0x11, 32(DI), Y8, Y8
 	VBROADCASTSD constants<>+640(SB), Y0
-	VMOVUPD      (DI)(AX*1), Y12
-	VBLENDVPD    Y9, Y0, Y12, Y12
+	VMOVUPD      32(DI), Y6
+	VBLENDVPD    Y8, Y0, Y6, Y6
 	VBROADCASTSD constants<>+608(SB), Y0
-	VBLENDVPD    Y7, Y0, Y12, Y12
+	VBLENDVPD    Y12, Y0, Y6, Y6
 	VBROADCASTSD constants<>+160(SB), Y0
-	VFMADD213PD  constants<>+128(SB), Y12, Y0
-	VSUBPD       constants<>+128(SB), Y0, Y7
-	VBROADCASTSD constants<>+192(SB), Y9
-	VFMADD213PD  Y12, Y7, Y9
-	VFMADD132PD  constants<>+224(SB), Y9, Y7
-	VCMPPD       $0x11, constants<>+64(SB), Y12, Y12
-	VBROADCASTSD constants<>+672(SB), Y9
+	VFMADD213PD  constants<>+128(SB), Y6, Y0
+	VSUBPD       constants<>+128(SB), Y0, Y12
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y6, Y12, Y8
+	VFMADD132PD  constants<>+224(SB), Y8, Y12
+	VCMPPD       $0x11, constants<>+64(SB), Y6, Y6
+	VBROADCASTSD constants<>+672(SB), Y8
 	VBROADCASTSD constants<>+704(SB), Y5
-	VBLENDVPD    Y12, Y9, Y5, Y5
+	VBLENDVPD    Y6, Y8, Y5, Y5
 	VADDPD       Y5, Y0, Y5
 	VPSLLQ       $0x34, Y5, Y5
 	VPADDQ       constants<>+96(SB), Y5, Y5
 	VBROADCASTSD constants<>+288(SB), Y0
-	VFMADD213PD  constants<>+256(SB), Y7, Y0
-	VFMADD213PD  constants<>+320(SB), Y7, Y0
-	VFMADD213PD  constants<>+352(SB), Y7, Y0
-	VFMADD213PD  constants<>+384(SB), Y7, Y0
-	VFMADD213PD  constants<>+416(SB), Y7, Y0
-	VFMADD213PD  constants<>+448(SB), Y7, Y0
-	VFMADD213PD  constants<>+480(SB), Y7, Y0
-	VFMADD213PD  constants<>+512(SB), Y7, Y0
-	VFMADD213PD  constants<>+544(SB), Y7, Y0
-	VFMADD213PD  constants<>+96(SB), Y7, Y0
-	VFMADD213PD  constants<>+96(SB), Y7, Y0
+	VFMADD213PD  constants<>+256(SB), Y12, Y0
+	VFMADD213PD  constants<>+320(SB), Y12, Y0
+	VFMADD213PD  constants<>+352(SB), Y12, Y0
+	VFMADD213PD  constants<>+384(SB), Y12, Y0
+	VFMADD213PD  constants<>+416(SB), Y12, Y0
+	VFMADD213PD  constants<>+448(SB), Y12, Y0
+	VFMADD213PD  constants<>+480(SB), Y12, Y0
+	VFMADD213PD  constants<>+512(SB), Y12, Y0
+	VFMADD213PD  constants<>+544(SB), Y12, Y0
+	VFMADD213PD  constants<>+96(SB), Y12, Y0
+	VFMADD213PD  constants<>+96(SB), Y12, Y0
 	VMULPD       Y5, Y0, Y5
 	VBROADCASTSD constants<>+736(SB), Y0
-	VBROADCASTSD constants<>+768(SB), Y7
-	VBLENDVPD    Y12, Y0, Y7, Y7
-	VMULPD       Y7, Y5, Y7
-	VBLENDVPD    Y10, Y3, Y7, Y3
-	VMOVUPD      32(DI)(AX*1), Y7
-	VCMPPD       $0x11, constants<>+608(SB), Y7, Y7
-	VBROADCASTSD constants<>+640(SB), Y10
-	VCMPPD       $0x11, 32(DI)(AX*1), Y10, Y10
+	VBROADCASTSD constants<>+768(SB), Y12
+	VBLENDVPD    Y6, Y0, Y12, Y12
+	VMULPD       Y12, Y5, Y12
+	VBLENDVPD    Y9, Y2, Y12, Y2
+	VMOVUPD      (DI)(AX*1), Y12
+	VCMPPD       $0x11, constants<>+608(SB), Y12, Y12
+	VBROADCASTSD constants<>+640(SB), Y9
+	VCMPPD       $0x11, (DI)(AX*1), Y9, Y9
 	VBROADCASTSD constants<>+640(SB), Y5
-	VMOVUPD      32(DI)(AX*1), Y0
-	VBLENDVPD    Y10, Y5, Y0, Y0
+	VMOVUPD      (DI)(AX*1), Y0
+	VBLENDVPD    Y9, Y5, Y0, Y0
 	VBROADCASTSD constants<>+608(SB), Y5
-	VBLENDVPD    Y7, Y5, Y0, Y0
+	VBLENDVPD    Y12, Y5, Y0, Y0
 	VBROADCASTSD constants<>+160(SB), Y5
 	VFMADD213PD  constants<>+128(SB), Y0, Y5
-	VSUBPD       constants<>+128(SB), Y5, Y7
-	VBROADCASTSD constants<>+192(SB), Y10
-	VFMADD213PD  Y0, Y7, Y10
-	VFMADD132PD  constants<>+224(SB), Y10, Y7
+	VSUBPD       constants<>+128(SB), Y5, Y12
+	VBROADCASTSD constants<>+192(SB), Y9
+	VFMADD213PD  Y0, Y12, Y9
+	VFMADD132PD  constants<>+224(SB), Y9, Y12
 	VCMPPD       $0x11, constants<>+64(SB), Y0, Y0
-	VBROADCASTSD constants<>+672(SB), Y10
-	VBROADCASTSD constants<>+704(SB), Y12
-	VBLENDVPD    Y0, Y10, Y12, Y12
-	VADDPD       Y12, Y5, Y12
-	VPSLLQ       $0x34, Y12, Y12
-	VPADDQ       constants<>+96(SB), Y12, Y12
+	VBROADCASTSD constants<>+672(SB), Y9
+	VBROADCASTSD constants<>+704(SB), Y6
+	VBLENDVPD    Y0, Y9, Y6, Y6
+	VADDPD       Y6, Y5, Y6
+	VPSLLQ       $0x34, Y6, Y6
+	VPADDQ       constants<>+96(SB), Y6, Y6
 	VBROADCASTSD constants<>+288(SB), Y5
-	VFMADD213PD  constants<>+256(SB), Y7, Y5
-	VFMADD213PD  constants<>+320(SB), Y7, Y5
-	VFMADD213PD  constants<>+352(SB), Y7, Y5
-	VFMADD213PD  constants<>+384(SB), Y7, Y5
-	VFMADD213PD  constants<>+416(SB), Y7, Y5
-	VFMADD213PD  constants<>+448(SB), Y7, Y5
-	VFMADD213PD  constants<>+480(SB), Y7, Y5
-	VFMADD213PD  constants<>+512(SB), Y7, Y5
-	VFMADD213PD  constants<>+544(SB), Y7, Y5
-	VFMADD213PD  constants<>+96(SB), Y7, Y5
-	VFMADD213PD  constants<>+96(SB), Y7, Y5
-	VMULPD       Y12, Y5, Y12
+	VFMADD213PD  constants<>+256(SB), Y12, Y5
+	VFMADD213PD  constants<>+320(SB), Y12, Y5
+	VFMADD213PD  constants<>+352(SB), Y12, Y5
+	VFMADD213PD  constants<>+384(SB), Y12, Y5
+	VFMADD213PD  constants<>+416(SB), Y12, Y5
+	VFMADD213PD  constants<>+448(SB), Y12, Y5
+	VFMADD213PD  constants<>+480(SB), Y12, Y5
+	VFMADD213PD  constants<>+512(SB), Y12, Y5
+	VFMADD213PD  constants<>+544(SB), Y12, Y5
+	VFMADD213PD  constants<>+96(SB), Y12, Y5
+	VFMADD213PD  constants<>+96(SB), Y12, Y5
+	VMULPD       Y6, Y5, Y6
 	VBROADCASTSD constants<>+736(SB), Y5
-	VBROADCASTSD constants<>+768(SB), Y7
-	VBLENDVPD    Y0, Y5, Y7, Y7
-	VMULPD       Y7, Y12, Y7
-	VBLENDVPD    Y11, Y4, Y7, Y4
+	VBROADCASTSD constants<>+768(SB), Y12
+	VBLENDVPD    Y0, Y5, Y12, Y12
+	VMULPD       Y12, Y6, Y12
+	VBLENDVPD    Y10, Y3, Y12, Y3
+	VMOVUPD      32(DI)(AX*1), Y12
+	VCMPPD       $0x11, constants<>+608(SB), Y12, Y12
+	VBROADCASTSD constants<>+640(SB), Y10
+	VCMPPD       $0x11, 32(DI)(AX*1), Y10, Y10
+	VBROADCASTSD constants<>+640(SB), Y6
+	VMOVUPD      32(DI)(AX*1), Y5
+	VBLENDVPD    Y10, Y6, Y5, Y5
+	VBROADCASTSD constants<>+608(SB), Y6
+	VBLENDVPD    Y12, Y6, Y5, Y5
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFMADD213PD  constants<>+128(SB), Y5, Y6
+	VSUBPD       constants<>+128(SB), Y6, Y12
+	VBROADCASTSD constants<>+192(SB), Y10
+	VFMADD213PD  Y5, Y12, Y10
+	VFMADD132PD  constants<>+224(SB), Y10, Y12
+	VCMPPD       $0x11, constants<>+64(SB), Y5, Y5
+	VBROADCASTSD constants<>+672(SB), Y10
+	VBROADCASTSD constants<>+704(SB), Y0
+	VBLENDVPD    Y5, Y10, Y0, Y0
+	VADDPD       Y0, Y6, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VPADDQ       constants<>+96(SB), Y0, Y0
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  constants<>+256(SB), Y12, Y6
+	VFMADD213PD  constants<>+320(SB), Y12, Y6
+	VFMADD213PD  constants<>+352(SB), Y12, Y6
+	VFMADD213PD  constants<>+384(SB), Y12, Y6
+	VFMADD213PD  constants<>+416(SB), Y12, Y6
+	VFMADD213PD  constants<>+448(SB), Y12, Y6
+	VFMADD213PD  constants<>+480(SB), Y12, Y6
+	VFMADD213PD  constants<>+512(SB), Y12, Y6
+	VFMADD213PD  constants<>+544(SB), Y12, Y6
+	VFMADD213PD  constants<>+96(SB), Y12, Y6
+	VFMADD213PD  constants<>+96(SB), Y12, Y6
+	VMULPD       Y0, Y6, Y0
+	VBROADCASTSD constants<>+736(SB), Y6
+	VBROADCASTSD constants<>+768(SB), Y12
+	VBLENDVPD    Y5, Y6, Y12, Y12
+	VMULPD       Y12, Y0, Y12
+	VBLENDVPD    Y11, Y4, Y12, Y4
 
 usual1:
 	VMOVUPD Y1, (BX)
@@ -4783,8 +4862,315 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-24
 	IMULQ CX, DI
 	ADDQ  24(AX), DI
 	MOVQ  32(AX), AX
+	CMPQ  DX, $0x02
+	JLT   by2end
 
-each:
+by2:
+	VBROADCASTSD constants<>+800(SB), Y0
+	VPADDQ       (DI), Y0, Y0
+	VBROADCASTSD constants<>+800(SB), Y1
+	VPADDQ       32(DI), Y1, Y1
+	VBROADCASTSD constants<>+800(SB), Y2
+	VPADDQ       (DI)(AX*1), Y2, Y2
+	VBROADCASTSD constants<>+800(SB), Y3
+	VPADDQ       32(DI)(AX*1), Y3, Y3
+	VANDPD       constants<>+832(SB), Y0, Y0
+	VANDPD       constants<>+832(SB), Y1, Y1
+	VANDPD       constants<>+832(SB), Y2, Y2
+	VANDPD       constants<>+832(SB), Y3, Y3
+	VPADDQ       constants<>+864(SB), Y0, Y0
+	VPADDQ       constants<>+864(SB), Y1, Y1
+	VPADDQ       constants<>+864(SB), Y2, Y2
+	VPADDQ       constants<>+864(SB), Y3, Y3
+	VSUBPD       constants<>+96(SB), Y0, Y0
+	VSUBPD       constants<>+96(SB), Y1, Y1
+	VSUBPD       constants<>+96(SB), Y2, Y2
+	VSUBPD       constants<>+96(SB), Y3, Y3
+	VBROADCASTSD constants<>+896(SB), Y4
+	VSUBPD       Y0, Y4, Y4
+	VBROADCASTSD constants<>+896(SB), Y5
+	VSUBPD       Y1, Y5, Y5
+	VBROADCASTSD constants<>+896(SB), Y6
+	VSUBPD       Y2, Y6, Y6
+	VBROADCASTSD constants<>+896(SB), Y7
+	VSUBPD       Y3, Y7, Y7
+	VDIVPD       Y4, Y0, Y4
+	VDIVPD       Y5, Y1, Y5
+	VDIVPD       Y6, Y2, Y6
+	VDIVPD       Y7, Y3, Y7
+	VMULPD       Y4, Y4, Y8
+	VMULPD       Y5, Y5, Y9
+	VMULPD       Y6, Y6, Y10
+	VMULPD       Y7, Y7, Y11
+	VBROADCASTSD constants<>+960(SB), Y12
+	VFMADD213PD  constants<>+928(SB), Y8, Y12
+	VBROADCASTSD constants<>+960(SB), Y13
+	VFMADD213PD  constants<>+928(SB), Y9, Y13
+	VBROADCASTSD constants<>+960(SB), Y14
+	VFMADD213PD  constants<>+928(SB), Y10, Y14
+	VBROADCASTSD constants<>+960(SB), Y15
+	VFMADD213PD  constants<>+928(SB), Y11, Y15
+	VFMADD213PD  constants<>+992(SB), Y8, Y12
+	VFMADD213PD  constants<>+992(SB), Y9, Y13
+	VFMADD213PD  constants<>+992(SB), Y10, Y14
+	VFMADD213PD  constants<>+992(SB), Y11, Y15
+	VFMADD213PD  constants<>+1024(SB), Y8, Y12
+	VFMADD213PD  constants<>+1024(SB), Y9, Y13
+	VFMADD213PD  constants<>+1024(SB), Y10, Y14
+	VFMADD213PD  constants<>+1024(SB), Y11, Y15
+	VFMADD213PD  constants<>+1056(SB), Y8, Y12
+	VFMADD213PD  constants<>+1056(SB), Y9, Y13
+	VFMADD213PD  constants<>+1056(SB), Y10, Y14
+	VFMADD213PD  constants<>+1056(SB), Y11, Y15
+	VFMADD213PD  constants<>+1088(SB), Y8, Y12
+	VFMADD213PD  constants<>+1088(SB), Y9, Y13
+	VFMADD213PD  constants<>+1088(SB), Y10, Y14
+	VFMADD213PD  constants<>+1088(SB), Y11, Y15
+	VFMADD213PD  constants<>+1120(SB), Y8, Y12
+	VFMADD213PD  constants<>+1120(SB), Y9, Y13
+	VFMADD213PD  constants<>+1120(SB), Y10, Y14
+	VFMADD213PD  constants<>+1120(SB), Y11, Y15
+	VFMADD213PD  Y0, Y8, Y12
+	VFMADD213PD  Y1, Y9, Y13
+	VFMADD213PD  Y2, Y10, Y14
+	VFMADD213PD  Y3, Y11, Y15
+	VFMADD213PD  Y0, Y12, Y4
+	VFMADD213PD  Y1, Y13, Y5
+	VFMADD213PD  Y2, Y14, Y6
+	VFMADD213PD  Y3, Y15, Y7
+	VBROADCASTSD constants<>+800(SB), Y3
+	VPADDQ       (DI), Y3, Y3
+	VBROADCASTSD constants<>+800(SB), Y15
+	VPADDQ       32(DI), Y15, Y15
+	VBROADCASTSD constants<>+800(SB), Y2
+	VPADDQ       (DI)(AX*1), Y2, Y2
+	VBROADCASTSD constants<>+800(SB), Y14
+	VPADDQ       32(DI)(AX*1), Y14, Y14
+	VPSRLQ       $0x34, Y3, Y3
+	VPSRLQ       $0x34, Y15, Y15
+	VPSRLQ       $0x34, Y2, Y2
+	VPSRLQ       $0x34, Y14, Y14
+	VORPD        constants<>+1152(SB), Y3, Y3
+	VORPD        constants<>+1152(SB), Y15, Y15
+	VORPD        constants<>+1152(SB), Y2, Y2
+	VORPD        constants<>+1152(SB), Y14, Y14
+	VSUBPD       constants<>+1184(SB), Y3, Y3
+	VSUBPD       constants<>+1184(SB), Y15, Y15
+	VSUBPD       constants<>+1184(SB), Y2, Y2
+	VSUBPD       constants<>+1184(SB), Y14, Y14
+	VFMADD231PD  constants<>+1216(SB), Y3, Y4
+	VFMADD231PD  constants<>+1216(SB), Y15, Y5
+	VFMADD231PD  constants<>+1216(SB), Y2, Y6
+	VFMADD231PD  constants<>+1216(SB), Y14, Y7
+	VFMADD132PD  constants<>+1248(SB), Y4, Y3
+	VFMADD132PD  constants<>+1248(SB), Y5, Y15
+	VFMADD132PD  constants<>+1248(SB), Y6, Y2
+	VFMADD132PD  constants<>+1248(SB), Y7, Y14
+	VBROADCASTSD constants<>+1280(SB), Y7
+	VCMPPD       $0x12, (DI), Y7, Y7
+	VBROADCASTSD constants<>+1280(SB), Y6
+	VCMPPD       $0x12, 32(DI), Y6, Y6
+	VBROADCASTSD constants<>+1280(SB), Y5
+	VCMPPD       $0x12, (DI)(AX*1), Y5, Y5
+	VBROADCASTSD constants<>+1280(SB), Y4
+	VCMPPD       $0x12, 32(DI)(AX*1), Y4, Y4
+	VMOVUPD      (DI), Y1
+	VCMPPD       $0x11, constants<>+1312(SB), Y1, Y1
+	VMOVUPD      32(DI), Y13
+	VCMPPD       $0x11, constants<>+1312(SB), Y13, Y13
+	VMOVUPD      (DI)(AX*1), Y0
+	VCMPPD       $0x11, constants<>+1312(SB), Y0, Y0
+	VMOVUPD      32(DI)(AX*1), Y12
+	VCMPPD       $0x11, constants<>+1312(SB), Y12, Y12
+	VANDPD       Y7, Y1, Y1
+	VANDPD       Y6, Y13, Y13
+	VANDPD       Y5, Y0, Y0
+	VANDPD       Y4, Y12, Y12
+	VANDPD       Y13, Y1, Y4
+	VANDPD       Y0, Y4, Y4
+	VANDPD       Y12, Y4, Y4
+	VMOVMSKPD    Y4, CX
+	CMPL         CX, $0x0f
+	JEQ          usual1
+	VBROADCASTSD constants<>+1344(SB), Y4
+	VMULPD       (DI), Y4, Y4
+	VPADDQ       constants<>+800(SB), Y4, Y5
+	VANDPD       constants<>+832(SB), Y5, Y5
+	VPADDQ       constants<>+864(SB), Y5, Y5
+	VSUBPD       constants<>+96(SB), Y5, Y5
+	VBROADCASTSD constants<>+896(SB), Y6
+	VSUBPD       Y5, Y6, Y6
+	VDIVPD       Y6, Y5, Y6
+	VMULPD       Y6, Y6, Y7
+	VBROADCASTSD constants<>+960(SB), Y11
+	VFMADD213PD  constants<>+928(SB), Y7, Y11
+	VFMADD213PD  constants<>+992(SB), Y7, Y11
+	VFMADD213PD  constants<>+1024(SB), Y7, Y11
+	VFMADD213PD  constants<>+1056(SB), Y7, Y11
+	VFMADD213PD  constants<>+1088(SB), Y7, Y11
+	VFMADD213PD  constants<>+1120(SB), Y7, Y11
+	VFMADD213PD  Y5, Y7, Y11
+	VFMADD213PD  Y5, Y11, Y6
+	VPADDQ       constants<>+800(SB), Y4, Y4
+	VPSRLQ       $0x34, Y4, Y4
+	VORPD        constants<>+1152(SB), Y4, Y4
+	VSUBPD       constants<>+1376(SB), Y4, Y4
+	VFMADD231PD  constants<>+1216(SB), Y4, Y6
+	VFMADD132PD  constants<>+1248(SB), Y6, Y4
+	VBROADCASTSD constants<>+1408(SB), Y6
+	VCMPPD       $0x12, (DI), Y6, Y6
+	VMOVUPD      (DI), Y5
+	VCMPPD       $0x11, constants<>+1312(SB), Y5, Y5
+	VANDPD       Y6, Y5, Y5
+	VMOVUPD      (DI), Y6
+	VCMPPD       $0x00, constants<>+64(SB), Y6, Y6
+	VMOVUPD      (DI), Y11
+	VCMPPD       $0x11, constants<>+64(SB), Y11, Y11
+	VBROADCASTSD constants<>+1440(SB), Y7
+	VMOVUPD      (DI), Y10
+	VBLENDVPD    Y11, Y7, Y10, Y10
+	VBROADCASTSD constants<>+1472(SB), Y7
+	VBLENDVPD    Y6, Y7, Y10, Y10
+	VBLENDVPD    Y5, Y4, Y10, Y10
+	VBLENDVPD    Y1, Y3, Y10, Y3
+	VBROADCASTSD constants<>+1344(SB), Y10
+	VMULPD       32(DI), Y10, Y10
+	VPADDQ       constants<>+800(SB), Y10, Y1
+	VANDPD       constants<>+832(SB), Y1, Y1
+	VPADDQ       constants<>+864(SB), Y1, Y1
+	VSUBPD       constants<>+96(SB), Y1, Y1
+	VBROADCASTSD constants<>+896(SB), Y4
+	VSUBPD       Y1, Y4, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  constants<>+928(SB), Y5, Y7
+	VFMADD213PD  constants<>+992(SB), Y5, Y7
+	VFMADD213PD  constants<>+1024(SB), Y5, Y7
+	VFMADD213PD  constants<>+1056(SB), Y5, Y7
+	VFMADD213PD  constants<>+1088(SB), Y5, Y7
+	VFMADD213PD  constants<>+1120(SB), Y5, Y7
+	VFMADD213PD  Y1, Y5, Y7
+	VFMADD213PD  Y1, Y7, Y4
+	VPADDQ       constants<>+800(SB), Y10, Y10
+	VPSRLQ       $0x34, Y10, Y10
+	VORPD        constants<>+1152(SB), Y10, Y10
+	VSUBPD       constants<>+1376(SB), Y10, Y10
+	VFMADD231PD  constants<>+1216(SB), Y10, Y4
+	VFMADD132PD  constants<>+1248(SB), Y4, Y10
+	VBROADCASTSD constants<>+1408(SB), Y4
+	VCMPPD       $0x12, 32(DI), Y4, Y4
+	VMOVUPD      32(DI), Y1
+	VCMPPD       $0x11, constants<>+1312(SB), Y1, Y1
+	VANDPD       Y4, Y1, Y1
+	VMOVUPD      32(DI), Y4
+	VCMPPD       $0x00, constants<>+64(SB), Y4, Y4
+	VMOVUPD      32(DI), Y7
+	VCMPPD       $0x11, constants<>+64(SB), Y7, Y7
+	VBROADCASTSD constants<>+1440(SB), Y5
+	VMOVUPD      32(DI), Y6
+	VBLENDVPD    Y7, Y5, Y6, Y6
+	VBROADCASTSD constants<>+1472(SB), Y5
+	VBLENDVPD    Y4, Y5, Y6, Y6
+	VBLENDVPD    Y1, Y10, Y6, Y6
+	VBLENDVPD    Y13, Y15, Y6, Y15
+	VBROADCASTSD constants<>+1344(SB), Y6
+	VMULPD       (DI)(AX*1), Y6, Y6
+	VPADDQ       constants<>+800(SB), Y6, Y13
+	VANDPD       constants<>+832(SB), Y13, Y13
+	VPADDQ       constants<>+864(SB), Y13, Y13
+	VSUBPD       constants<>+96(SB), Y13, Y13
+	VBROADCASTSD constants<>+896(SB), Y10
+	VSUBPD       Y13, Y10, Y10
+	VDIVPD       Y10, Y13, Y10
+	VMULPD       Y10, Y10, Y1
+	VBROADCASTSD constants<>+960(SB), Y5
+	VFMADD213PD  constants<>+928(SB), Y1, Y5
+	VFMADD213PD  constants<>+992(SB), Y1, Y5
+	VFMADD213PD  constants<>+1024(SB), Y1, Y5
+	VFMADD213PD  constants<>+1056(SB), Y1, Y5
+	VFMADD213PD  constants<>+1088(SB), Y1, Y5
+	VFMADD213PD  constants<>+1120(SB), Y1, Y5
+	VFMADD213PD  Y13, Y1, Y5
+	VFMADD213PD  Y13, Y5, Y10
+	VPADDQ       constants<>+800(SB), Y6, Y6
+	VPSRLQ       $0x34, Y6, Y6
+	VORPD        constants<>+1152(SB), Y6, Y6
+	VSUBPD       constants<>+1376(SB), Y6, Y6
+	VFMADD231PD  constants<>+1216(SB), Y6, Y10
+	VFMADD132PD  constants<>+1248(SB), Y10, Y6
+	VBROADCASTSD constants<>+1408(SB), Y10
+	VCMPPD       $0x12, (DI)(AX*1), Y10, Y10
+	VMOVUPD      (DI)(AX*1), Y13
+	VCMPPD       $0x11, constants<>+1312(SB), Y13, Y13
+	VANDPD       Y10, Y13, Y13
+	VMOVUPD      (DI)(AX*1), Y10
+	VCMPPD       $0x00, constants<>+64(SB), Y10, Y10
+	VMOVUPD      (DI)(AX*1), Y5
+	VCMPPD       $0x11, constants<>+64(SB), Y5, Y5
+	VBROADCASTSD constants<>+1440(SB), Y1
+	VMOVUPD      (DI)(AX*1), Y4
+	VBLENDVPD    Y5, Y1, Y4, Y4
+	VBROADCASTSD constants<>+1472(SB), Y1
+	VBLENDVPD    Y10, Y1, Y4, Y4
+	VBLENDVPD    Y13, Y6, Y4, Y4
+	VBLENDVPD    Y0, Y2, Y4, Y2
+	VBROADCASTSD constants<>+1344(SB), Y4
+	VMULPD       32(DI)(AX*1), Y4, Y4
+	VPADDQ       constants<>+800(SB), Y4, Y0
+	VANDPD       constants<>+832(SB), Y0, Y0
+	VPADDQ       constants<>+864(SB), Y0, Y0
+	VSUBPD       constants<>+96(SB), Y0, Y0
+	VBROADCASTSD constants<>+896(SB), Y6
+	VSUBPD       Y0, Y6, Y6
+	VDIVPD       Y6, Y0, Y6
+	VMULPD       Y6, Y6, Y13
+	VBROADCASTSD constants<>+960(SB), Y1
+	VFMADD213PD  constants<>+928(SB), Y13, Y1
+	VFMADD213PD  constants<>+992(SB), Y13, Y1
+	VFMADD213PD  constants<>+1024(SB), Y13, Y1
+	VFMADD213PD  constants<>+1056(SB), Y13, Y1
+	VFMADD213PD  constants<>+1088(SB), Y13, Y1
+	VFMADD213PD  constants<>+1120(SB), Y13, Y1
+	VFMADD213PD  Y0, Y13, Y1
+	VFMADD213PD  Y0, Y1, Y6
+	VPADDQ       constants<>+800(SB), Y4, Y4
+	VPSRLQ       $0x34, Y4, Y4
+	VORPD        constants<>+1152(SB), Y4, Y4
+	VSUBPD       constants<>+1376(SB), Y4, Y4
+	VFMADD231PD  constants<>+1216(SB), Y4, Y6
+	VFMADD132PD  constants<>+1248(SB), Y6, Y4
+	VBROADCASTSD constants<>+1408(SB), Y6
+	VCMPPD       $0x12, 32(DI)(AX*1), Y6, Y6
+	VMOVUPD      32(DI)(AX*1), Y0
+	VCMPPD       $0x11, constants<>+1312(SB), Y0, Y0
+	VANDPD       Y6, Y0, Y0
+	VMOVUPD      32(DI)(AX*1), Y6
+	VCMPPD       $0x00, constants<>+64(SB), Y6, Y6
+	VMOVUPD      32(DI)(AX*1), Y1
+	VCMPPD       $0x11, constants<>+64(SB), Y1, Y1
+	VBROADCASTSD constants<>+1440(SB), Y13
+	VMOVUPD      32(DI)(AX*1), Y10
+	VBLENDVPD    Y1, Y13, Y10, Y10
+	VBROADCASTSD constants<>+1472(SB), Y13
+	VBLENDVPD    Y6, Y13, Y10, Y10
+	VBLENDVPD    Y0, Y4, Y10, Y10
+	VBLENDVPD    Y12, Y14, Y10, Y14
+
+usual1:
+	VMOVUPD Y3, (BX)
+	VMOVUPD Y15, 32(BX)
+	VMOVUPD Y2, (BX)(SI*1)
+	VMOVUPD Y14, 32(BX)(SI*1)
+	LEAQ    (BX)(SI*2), BX
+	LEAQ    (DI)(AX*2), DI
+	SUBQ    $0x02, DX
+	CMPQ    DX, $0x02
+	JGE     by2
+	TESTQ   DX, DX
+	JEQ     done
+
+by2end:
 	VBROADCASTSD constants<>+800(SB), Y0
 	VPADDQ       (DI), Y0, Y0
 	VBROADCASTSD constants<>+800(SB), Y1
@@ -4803,56 +5189,52 @@ each:
 	VDIVPD       Y3, Y1, Y3
 	VMULPD       Y2, Y2, Y4
 	VMULPD       Y3, Y3, Y5
-	VMULPD       Y4, Y4, Y6
-	VMULPD       Y5, Y5, Y7
-	VBROADCASTSD constants<>+960(SB), Y8
-	VFMADD213PD  constants<>+928(SB), Y6, Y8
-	VBROADCASTSD constants<>+960(SB), Y9
-	VFMADD213PD  constants<>+928(SB), Y7, Y9
-	VBROADCASTSD constants<>+1024(SB), Y10
-	VFMADD213PD  constants<>+992(SB), Y6, Y10
-	VBROADCASTSD constants<>+1024(SB), Y11
-	VFMADD213PD  constants<>+992(SB), Y7, Y11
-	VFMADD213PD  constants<>+1056(SB), Y6, Y8
-	VFMADD213PD  constants<>+1056(SB), Y7, Y9
-	VFMADD213PD  constants<>+1088(SB), Y6, Y10
-	VFMADD213PD  constants<>+1088(SB), Y7, Y11
-	VFMADD213PD  constants<>+1120(SB), Y6, Y8
-	VFMADD213PD  constants<>+1120(SB), Y7, Y9
-	VFMADD213PD  Y8, Y4, Y10
-	VFMADD213PD  Y9, Y5, Y11
-	VFMADD213PD  Y0, Y4, Y10
-	VFMADD213PD  Y1, Y5, Y11
-	VFMADD213PD  Y0, Y10, Y2
-	VFMADD213PD  Y1, Y11, Y3
+	VBROADCASTSD constants<>+960(SB), Y6
+	VFMADD213PD  constants<>+928(SB), Y4, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  constants<>+928(SB), Y5, Y7
+	VFMADD213PD  constants<>+992(SB), Y4, Y6
+	VFMADD213PD  constants<>+992(SB), Y5, Y7
+	VFMADD213PD  constants<>+1024(SB), Y4, Y6
+	VFMADD213PD  constants<>+1024(SB), Y5, Y7
+	VFMADD213PD  constants<>+1056(SB), Y4, Y6
+	VFMADD213PD  constants<>+1056(SB), Y5, Y7
+	VFMADD213PD  constants<>+1088(SB), Y4, Y6
+	VFMADD213PD  constants<>+1088(SB), Y5, Y7
+	VFMADD213PD  constants<>+1120(SB), Y4, Y6
+	VFMADD213PD  constants<>+1120(SB), Y5, Y7
+	VFMADD213PD  Y0, Y4, Y6
+	VFMADD213PD  Y1, Y5, Y7
+	VFMADD213PD  Y0, Y6, Y2
+	VFMADD213PD  Y1, Y7, Y3
 	VBROADCASTSD constants<>+800(SB), Y1
 	VPADDQ       (DI), Y1, Y1
-	VBROADCASTSD constants<>+800(SB), Y11
-	VPADDQ       32(DI), Y11, Y11
+	VBROADCASTSD constants<>+800(SB), Y7
+	VPADDQ       32(DI), Y7, Y7
 	VPSRLQ       $0x34, Y1, Y1
-	VPSRLQ       $0x34, Y11, Y11
+	VPSRLQ       $0x34, Y7, Y7
 	VORPD        constants<>+1152(SB), Y1, Y1
-	VORPD        constants<>+1152(SB), Y11, Y11
+	VORPD        constants<>+1152(SB), Y7, Y7
 	VSUBPD       constants<>+1184(SB), Y1, Y1
-	VSUBPD       constants<>+1184(SB), Y11, Y11
+	VSUBPD       constants<>+1184(SB), Y7, Y7
 	VFMADD231PD  constants<>+1216(SB), Y1, Y2
-	VFMADD231PD  constants<>+1216(SB), Y11, Y3
+	VFMADD231PD  constants<>+1216(SB), Y7, Y3
 	VFMADD132PD  constants<>+1248(SB), Y2, Y1
-	VFMADD132PD  constants<>+1248(SB), Y3, Y11
+	VFMADD132PD  constants<>+1248(SB), Y3, Y7
 	VBROADCASTSD constants<>+1280(SB), Y3
 	VCMPPD       $0x12, (DI), Y3, Y3
 	VBROADCASTSD constants<>+1280(SB), Y2
 	VCMPPD       $0x12, 32(DI), Y2, Y2
 	VMOVUPD      (DI), Y0
 	VCMPPD       $0x11, constants<>+1312(SB), Y0, Y0
-	VMOVUPD      32(DI), Y10
-	VCMPPD       $0x11, constants<>+1312(SB), Y10, Y10
+	VMOVUPD      32(DI), Y6
+	VCMPPD       $0x11, constants<>+1312(SB), Y6, Y6
 	VANDPD       Y3, Y0, Y0
-	VANDPD       Y2, Y10, Y10
-	VANDPD       Y10, Y0, Y2
+	VANDPD       Y2, Y6, Y6
+	VANDPD       Y6, Y0, Y2
 	VMOVMSKPD    Y2, CX
 	CMPL         CX, $0x0f
-	JEQ          usual1
+	JEQ          usual2
 	VBROADCASTSD constants<>+1344(SB), Y2
 	VMULPD       (DI), Y2, Y2
 	VPADDQ       constants<>+800(SB), Y2, Y3
@@ -4863,17 +5245,15 @@ each:
 	VSUBPD       Y3, Y5, Y5
 	VDIVPD       Y5, Y3, Y5
 	VMULPD       Y5, Y5, Y4
-	VMULPD       Y4, Y4, Y9
 	VBROADCASTSD constants<>+960(SB), Y8
-	VFMADD213PD  constants<>+928(SB), Y9, Y8
-	VBROADCASTSD constants<>+1024(SB), Y7
-	VFMADD213PD  constants<>+992(SB), Y9, Y7
-	VFMADD213PD  constants<>+1056(SB), Y9, Y8
-	VFMADD213PD  constants<>+1088(SB), Y9, Y7
-	VFMADD213PD  constants<>+1120(SB), Y9, Y8
-	VFMADD213PD  Y8, Y4, Y7
-	VFMADD213PD  Y3, Y4, Y7
-	VFMADD213PD  Y3, Y7, Y5
+	VFMADD213PD  constants<>+928(SB), Y4, Y8
+	VFMADD213PD  constants<>+992(SB), Y4, Y8
+	VFMADD213PD  constants<>+1024(SB), Y4, Y8
+	VFMADD213PD  constants<>+1056(SB), Y4, Y8
+	VFMADD213PD  constants<>+1088(SB), Y4, Y8
+	VFMADD213PD  constants<>+1120(SB), Y4, Y8
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y8, Y5
 	VPADDQ       constants<>+800(SB), Y2, Y2
 	VPSRLQ       $0x34, Y2, Y2
 	VORPD        constants<>+1152(SB), Y2, Y2
@@ -4887,18 +5267,18 @@ each:
 	VANDPD       Y5, Y3, Y3
 	VMOVUPD      (DI), Y5
 	VCMPPD       $0x00, constants<>+64(SB), Y5, Y5
-	VMOVUPD      (DI), Y7
-	VCMPPD       $0x11, constants<>+64(SB), Y7, Y7
-	VBROADCASTSD constants<>+1440(SB), Y4
 	VMOVUPD      (DI), Y8
-	VBLENDVPD    Y7, Y4, Y8, Y8
+	VCMPPD       $0x11, constants<>+64(SB), Y8, Y8
+	VBROADCASTSD constants<>+1440(SB), Y4
+	VMOVUPD      (DI), Y9
+	VBLENDVPD    Y8, Y4, Y9, Y9
 	VBROADCASTSD constants<>+1472(SB), Y4
-	VBLENDVPD    Y5, Y4, Y8, Y8
-	VBLENDVPD    Y3, Y2, Y8, Y8
-	VBLENDVPD    Y0, Y1, Y8, Y1
-	VBROADCASTSD constants<>+1344(SB), Y8
-	VMULPD       32(DI), Y8, Y8
-	VPADDQ       constants<>+800(SB), Y8, Y0
+	VBLENDVPD    Y5, Y4, Y9, Y9
+	VBLENDVPD    Y3, Y2, Y9, Y9
+	VBLENDVPD    Y0, Y1, Y9, Y1
+	VBROADCASTSD constants<>+1344(SB), Y9
+	VMULPD       32(DI), Y9, Y9
+	VPADDQ       constants<>+800(SB), Y9, Y0
 	VANDPD       constants<>+832(SB), Y0, Y0
 	VPADDQ       constants<>+864(SB), Y0, Y0
 	VSUBPD       constants<>+96(SB), Y0, Y0
@@ -4906,23 +5286,21 @@ each:
 	VSUBPD       Y0, Y2, Y2
 	VDIVPD       Y2, Y0, Y2
 	VMULPD       Y2, Y2, Y3
-	VMULPD       Y3, Y3, Y4
-	VBROADCASTSD constants<>+960(SB), Y5
-	VFMADD213PD  constants<>+928(SB), Y4, Y5
-	VBROADCASTSD constants<>+1024(SB), Y7
-	VFMADD213PD  constants<>+992(SB), Y4, Y7
-	VFMADD213PD  constants<>+1056(SB), Y4, Y5
-	VFMADD213PD  constants<>+1088(SB), Y4, Y7
-	VFMADD213PD  constants<>+1120(SB), Y4, Y5
-	VFMADD213PD  Y5, Y3, Y7
-	VFMADD213PD  Y0, Y3, Y7
-	VFMADD213PD  Y0, Y7, Y2
-	VPADDQ       constants<>+800(SB), Y8, Y8
-	VPSRLQ       $0x34, Y8, Y8
-	VORPD        constants<>+1152(SB), Y8, Y8
-	VSUBPD       constants<>+1376(SB), Y8, Y8
-	VFMADD231PD  constants<>+1216(SB), Y8, Y2
-	VFMADD132PD  constants<>+1248(SB), Y2, Y8
+	VBROADCASTSD constants<>+960(SB), Y4
+	VFMADD213PD  constants<>+928(SB), Y3, Y4
+	VFMADD213PD  constants<>+992(SB), Y3, Y4
+	VFMADD213PD  constants<>+1024(SB), Y3, Y4
+	VFMADD213PD  constants<>+1056(SB), Y3, Y4
+	VFMADD213PD  constants<>+1088(SB), Y3, Y4
+	VFMADD213PD  constants<>+1120(SB), Y3, Y4
+	VFMADD213PD  Y0, Y3, Y4
+	VFMADD213PD  Y0, Y4, Y2
+	VPADDQ       constants<>+800(SB), Y9, Y9
+	VPSRLQ       $0x34, Y9, Y9
+	VORPD        constants<>+1152(SB), Y9, Y9
+	VSUBPD       constants<>+1376(SB), Y9, Y9
+	VFMADD231PD  constants<>+1216(SB), Y9, Y2
+	VFMADD132PD  constants<>+1248(SB), Y2, Y9
 	VBROADCASTSD constants<>+1408(SB), Y2
 	VCMPPD       $0x12, 32(DI), Y2, Y2
 	VMOVUPD      32(DI), Y0
@@ -4930,23 +5308,23 @@ each:
 	VANDPD       Y2, Y0, Y0
 	VMOVUPD      32(DI), Y2
 	VCMPPD       $0x00, constants<>+64(SB), Y2, Y2
-	VMOVUPD      32(DI), Y7
-	VCMPPD       $0x11, constants<>+64(SB), Y7, Y7
+	VMOVUPD      32(DI), Y4
+	VCMPPD       $0x11, constants<>+64(SB), Y4, Y4
 	VBROADCASTSD constants<>+1440(SB), Y3
 	VMOVUPD      32(DI), Y5
-	VBLENDVPD    Y7, Y3, Y5, Y5
+	VBLENDVPD    Y4, Y3, Y5, Y5
 	VBROADCASTSD constants<>+1472(SB), Y3
 	VBLENDVPD    Y2, Y3, Y5, Y5
-	VBLENDVPD    Y0, Y8, Y5, Y5
-	VBLENDVPD    Y10, Y11, Y5, Y11
+	VBLENDVPD    Y0, Y9, Y5, Y5
+	VBLENDVPD    Y6, Y7, Y5, Y7
 
-usual1:
+usual2:
 	VMOVUPD Y1, (BX)
-	VMOVUPD Y11, 32(BX)
+	VMOVUPD Y7, 32(BX)
 	ADDQ    SI, BX
 	ADDQ    AX, DI
-	DECQ    DX
-	JNE     each
+
+done:
 	VZEROUPPER
 	RET
 
@@ -4964,178 +5342,505 @@ TEXT ·log1pAVX2(SB), NOSPLIT, $0-24
 	IMULQ CX, DI
 	ADDQ  24(AX), DI
 	MOVQ  32(AX), AX
+	CMPQ  DX, $0x02
+	JLT   by2end
 
-each:
+by2:
 	VBROADCASTSD constants<>+96(SB), Y0
 	VADDPD       (DI), Y0, Y0
 	VBROADCASTSD constants<>+96(SB), Y1
 	VADDPD       32(DI), Y1, Y1
-	VPADDQ       constants<>+800(SB), Y0, Y2
-	VPADDQ       constants<>+800(SB), Y1, Y3
+	VBROADCASTSD constants<>+96(SB), Y2
+	VADDPD       (DI)(AX*1), Y2, Y2
+	VBROADCASTSD constants<>+96(SB), Y3
+	VADDPD       32(DI)(AX*1), Y3, Y3
+	VPADDQ       constants<>+800(SB), Y0, Y0
+	VPADDQ       constants<>+800(SB), Y1, Y1
+	VPADDQ       constants<>+800(SB), Y2, Y2
+	VPADDQ       constants<>+800(SB), Y3, Y3
+	VANDPD       constants<>+1312(SB), Y0, Y0
+	VANDPD       constants<>+1312(SB), Y1, Y1
 	VANDPD       constants<>+1312(SB), Y2, Y2
 	VANDPD       constants<>+1312(SB), Y3, Y3
+	VBROADCASTSD constants<>+1504(SB), Y4
+	VPSUBQ       Y0, Y4, Y0
+	VBROADCASTSD constants<>+1504(SB), Y4
+	VPSUBQ       Y1, Y4, Y1
 	VBROADCASTSD constants<>+1504(SB), Y4
 	VPSUBQ       Y2, Y4, Y2
 	VBROADCASTSD constants<>+1504(SB), Y4
 	VPSUBQ       Y3, Y4, Y3
-	VSUBPD       constants<>+96(SB), Y2, Y4
-	VSUBPD       constants<>+96(SB), Y3, Y5
-	VFMADD132PD  (DI), Y4, Y2
-	VFMADD132PD  32(DI), Y5, Y3
+	VSUBPD       constants<>+96(SB), Y0, Y4
+	VSUBPD       constants<>+96(SB), Y1, Y5
+	VSUBPD       constants<>+96(SB), Y2, Y6
+	VSUBPD       constants<>+96(SB), Y3, Y7
+	VFMADD132PD  (DI), Y4, Y0
+	VFMADD132PD  32(DI), Y5, Y1
+	VFMADD132PD  (DI)(AX*1), Y6, Y2
+	VFMADD132PD  32(DI)(AX*1), Y7, Y3
+	VBROADCASTSD constants<>+896(SB), Y7
+	VSUBPD       Y0, Y7, Y7
+	VBROADCASTSD constants<>+896(SB), Y6
+	VSUBPD       Y1, Y6, Y6
 	VBROADCASTSD constants<>+896(SB), Y5
 	VSUBPD       Y2, Y5, Y5
 	VBROADCASTSD constants<>+896(SB), Y4
 	VSUBPD       Y3, Y4, Y4
+	VDIVPD       Y7, Y0, Y7
+	VDIVPD       Y6, Y1, Y6
 	VDIVPD       Y5, Y2, Y5
 	VDIVPD       Y4, Y3, Y4
-	VMULPD       Y5, Y5, Y6
-	VMULPD       Y4, Y4, Y7
-	VMULPD       Y6, Y6, Y8
-	VMULPD       Y7, Y7, Y9
-	VBROADCASTSD constants<>+960(SB), Y10
-	VFMADD213PD  constants<>+928(SB), Y8, Y10
-	VBROADCASTSD constants<>+960(SB), Y11
-	VFMADD213PD  constants<>+928(SB), Y9, Y11
-	VBROADCASTSD constants<>+1024(SB), Y12
+	VMULPD       Y7, Y7, Y8
+	VMULPD       Y6, Y6, Y9
+	VMULPD       Y5, Y5, Y10
+	VMULPD       Y4, Y4, Y11
+	VBROADCASTSD constants<>+960(SB), Y12
+	VFMADD213PD  constants<>+928(SB), Y8, Y12
+	VBROADCASTSD constants<>+960(SB), Y13
+	VFMADD213PD  constants<>+928(SB), Y9, Y13
+	VBROADCASTSD constants<>+960(SB), Y14
+	VFMADD213PD  constants<>+928(SB), Y10, Y14
+	VBROADCASTSD constants<>+960(SB), Y15
+	VFMADD213PD  constants<>+928(SB), Y11, Y15
 	VFMADD213PD  constants<>+992(SB), Y8, Y12
-	VBROADCASTSD constants<>+1024(SB), Y13
 	VFMADD213PD  constants<>+992(SB), Y9, Y13
-	VFMADD213PD  constants<>+1056(SB), Y8, Y10
-	VFMADD213PD  constants<>+1056(SB), Y9, Y11
+	VFMADD213PD  constants<>+992(SB), Y10, Y14
+	VFMADD213PD  constants<>+992(SB), Y11, Y15
+	VFMADD213PD  constants<>+1024(SB), Y8, Y12
+	VFMADD213PD  constants<>+1024(SB), Y9, Y13
+	VFMADD213PD  constants<>+1024(SB), Y10, Y14
+	VFMADD213PD  constants<>+1024(SB), Y11, Y15
+	VFMADD213PD  constants<>+1056(SB), Y8, Y12
+	VFMADD213PD  constants<>+1056(SB), Y9, Y13
+	VFMADD213PD  constants<>+1056(SB), Y10, Y14
+	VFMADD213PD  constants<>+1056(SB), Y11, Y15
 	VFMADD213PD  constants<>+1088(SB), Y8, Y12
 	VFMADD213PD  constants<>+1088(SB), Y9, Y13
-	VFMADD213PD  constants<>+1120(SB), Y8, Y10
-	VFMADD213PD  constants<>+1120(SB), Y9, Y11
-	VFMADD213PD  Y10, Y6, Y12
-	VFMADD213PD  Y11, Y7, Y13
-	VFMADD213PD  Y2, Y6, Y12
-	VFMADD213PD  Y3, Y7, Y13
-	VFMADD213PD  Y2, Y12, Y5
-	VFMADD213PD  Y3, Y13, Y4
-	VPADDQ       constants<>+800(SB), Y0, Y0
-	VPADDQ       constants<>+800(SB), Y1, Y1
-	VPSRLQ       $0x34, Y0, Y0
-	VPSRLQ       $0x34, Y1, Y1
-	VORPD        constants<>+1152(SB), Y0, Y0
-	VORPD        constants<>+1152(SB), Y1, Y1
-	VSUBPD       constants<>+1184(SB), Y0, Y0
-	VSUBPD       constants<>+1184(SB), Y1, Y1
-	VFMADD231PD  constants<>+1216(SB), Y0, Y5
-	VFMADD231PD  constants<>+1216(SB), Y1, Y4
-	VFMADD132PD  constants<>+1248(SB), Y5, Y0
-	VFMADD132PD  constants<>+1248(SB), Y4, Y1
+	VFMADD213PD  constants<>+1088(SB), Y10, Y14
+	VFMADD213PD  constants<>+1088(SB), Y11, Y15
+	VFMADD213PD  constants<>+1120(SB), Y8, Y12
+	VFMADD213PD  constants<>+1120(SB), Y9, Y13
+	VFMADD213PD  constants<>+1120(SB), Y10, Y14
+	VFMADD213PD  constants<>+1120(SB), Y11, Y15
+	VFMADD213PD  Y0, Y8, Y12
+	VFMADD213PD  Y1, Y9, Y13
+	VFMADD213PD  Y2, Y10, Y14
+	VFMADD213PD  Y3, Y11, Y15
+	VFMADD213PD  Y0, Y12, Y7
+	VFMADD213PD  Y1, Y13, Y6
+	VFMADD213PD  Y2, Y14, Y5
+	VFMADD213PD  Y3, Y15, Y4
+	VBROADCASTSD constants<>+96(SB), Y3
+	VADDPD       (DI), Y3, Y3
+	VBROADCASTSD constants<>+96(SB), Y15
+	VADDPD       32(DI), Y15, Y15
+	VBROADCASTSD constants<>+96(SB), Y2
+	VADDPD       (DI)(AX*1), Y2, Y2
+	VBROADCASTSD constants<>+96(SB), Y14
+	VADDPD       32(DI)(AX*1), Y14, Y14
+	VPADDQ       constants<>+800(SB), Y3, Y3
+	VPADDQ       constants<>+800(SB), Y15, Y15
+	VPADDQ       constants<>+800(SB), Y2, Y2
+	VPADDQ       constants<>+800(SB), Y14, Y14
+	VPSRLQ       $0x34, Y3, Y3
+	VPSRLQ       $0x34, Y15, Y15
+	VPSRLQ       $0x34, Y2, Y2
+	VPSRLQ       $0x34, Y14, Y14
+	VORPD        constants<>+1152(SB), Y3, Y3
+	VORPD        constants<>+1152(SB), Y15, Y15
+	VORPD        constants<>+1152(SB), Y2, Y2
+	VORPD        constants<>+1152(SB), Y14, Y14
+	VSUBPD       constants<>+1184(SB), Y3, Y3
+	VSUBPD       constants<>+1184(SB), Y15, Y15
+	VSUBPD       constants<>+1184(SB), Y2, Y2
+	VSUBPD       constants<>+1184(SB), Y14, Y14
+	VFMADD231PD  constants<>+1216(SB), Y3, Y7
+	VFMADD231PD  constants<>+1216(SB), Y15, Y6
+	VFMADD231PD  constants<>+1216(SB), Y2, Y5
+	VFMADD231PD  constants<>+1216(SB), Y14, Y4
+	VFMADD132PD  constants<>+1248(SB), Y7, Y3
+	VFMADD132PD  constants<>+1248(SB), Y6, Y15
+	VFMADD132PD  constants<>+1248(SB), Y5, Y2
+	VFMADD132PD  constants<>+1248(SB), Y4, Y14
 	VBROADCASTSD constants<>+0(SB), Y4
 	VANDPD       (DI), Y4, Y4
 	VBROADCASTSD constants<>+0(SB), Y5
 	VANDPD       32(DI), Y5, Y5
-	VORPD        Y4, Y0, Y4
-	VORPD        Y5, Y1, Y5
-	VBROADCASTSD constants<>+1536(SB), Y1
-	VCMPPD       $0x11, (DI), Y1, Y1
-	VBROADCASTSD constants<>+1536(SB), Y0
-	VCMPPD       $0x11, 32(DI), Y0, Y0
-	VMOVUPD      (DI), Y3
-	VCMPPD       $0x11, constants<>+1568(SB), Y3, Y3
+	VBROADCASTSD constants<>+0(SB), Y6
+	VANDPD       (DI)(AX*1), Y6, Y6
+	VBROADCASTSD constants<>+0(SB), Y7
+	VANDPD       32(DI)(AX*1), Y7, Y7
+	VORPD        Y4, Y3, Y4
+	VORPD        Y5, Y15, Y5
+	VORPD        Y6, Y2, Y6
+	VORPD        Y7, Y14, Y7
+	VBROADCASTSD constants<>+1536(SB), Y14
+	VCMPPD       $0x11, (DI), Y14, Y14
+	VBROADCASTSD constants<>+1536(SB), Y2
+	VCMPPD       $0x11, 32(DI), Y2, Y2
+	VBROADCASTSD constants<>+1536(SB), Y15
+	VCMPPD       $0x11, (DI)(AX*1), Y15, Y15
+	VBROADCASTSD constants<>+1536(SB), Y3
+	VCMPPD       $0x11, 32(DI)(AX*1), Y3, Y3
+	VMOVUPD      (DI), Y1
+	VCMPPD       $0x11, constants<>+1568(SB), Y1, Y1
 	VMOVUPD      32(DI), Y13
 	VCMPPD       $0x11, constants<>+1568(SB), Y13, Y13
-	VANDPD       Y1, Y3, Y3
-	VANDPD       Y0, Y13, Y13
-	VANDPD       Y13, Y3, Y0
-	VMOVMSKPD    Y0, CX
+	VMOVUPD      (DI)(AX*1), Y0
+	VCMPPD       $0x11, constants<>+1568(SB), Y0, Y0
+	VMOVUPD      32(DI)(AX*1), Y12
+	VCMPPD       $0x11, constants<>+1568(SB), Y12, Y12
+	VANDPD       Y14, Y1, Y1
+	VANDPD       Y2, Y13, Y13
+	VANDPD       Y15, Y0, Y0
+	VANDPD       Y3, Y12, Y12
+	VANDPD       Y13, Y1, Y3
+	VANDPD       Y0, Y3, Y3
+	VANDPD       Y12, Y3, Y3
+	VMOVMSKPD    Y3, CX
 	CMPL         CX, $0x0f
 	JEQ          usual1
-	VBROADCASTSD constants<>+800(SB), Y0
-	VPADDQ       (DI), Y0, Y0
-	VANDPD       constants<>+832(SB), Y0, Y0
-	VPADDQ       constants<>+864(SB), Y0, Y0
-	VSUBPD       constants<>+96(SB), Y0, Y0
+	VBROADCASTSD constants<>+800(SB), Y3
+	VPADDQ       (DI), Y3, Y3
+	VANDPD       constants<>+832(SB), Y3, Y3
+	VPADDQ       constants<>+864(SB), Y3, Y3
+	VSUBPD       constants<>+96(SB), Y3, Y3
+	VBROADCASTSD constants<>+896(SB), Y15
+	VSUBPD       Y3, Y15, Y15
+	VDIVPD       Y15, Y3, Y15
+	VMULPD       Y15, Y15, Y2
+	VBROADCASTSD constants<>+960(SB), Y14
+	VFMADD213PD  constants<>+928(SB), Y2, Y14
+	VFMADD213PD  constants<>+992(SB), Y2, Y14
+	VFMADD213PD  constants<>+1024(SB), Y2, Y14
+	VFMADD213PD  constants<>+1056(SB), Y2, Y14
+	VFMADD213PD  constants<>+1088(SB), Y2, Y14
+	VFMADD213PD  constants<>+1120(SB), Y2, Y14
+	VFMADD213PD  Y3, Y2, Y14
+	VFMADD213PD  Y3, Y14, Y15
+	VBROADCASTSD constants<>+800(SB), Y3
+	VPADDQ       (DI), Y3, Y3
+	VPSRLQ       $0x34, Y3, Y3
+	VORPD        constants<>+1152(SB), Y3, Y3
+	VSUBPD       constants<>+1184(SB), Y3, Y3
+	VFMADD231PD  constants<>+1216(SB), Y3, Y15
+	VFMADD132PD  constants<>+1248(SB), Y15, Y3
+	VBROADCASTSD constants<>+96(SB), Y15
+	VCMPPD       $0x12, (DI), Y15, Y15
+	VMOVUPD      (DI), Y14
+	VCMPPD       $0x11, constants<>+1312(SB), Y14, Y14
+	VANDPD       Y15, Y14, Y14
+	VBROADCASTSD constants<>+96(SB), Y15
+	VADDPD       (DI), Y15, Y15
+	VCMPPD       $0x00, constants<>+64(SB), Y15, Y2
+	VCMPPD       $0x11, constants<>+64(SB), Y15, Y11
+	VBROADCASTSD constants<>+1440(SB), Y10
+	VBLENDVPD    Y11, Y10, Y15, Y15
+	VBROADCASTSD constants<>+1472(SB), Y10
+	VBLENDVPD    Y2, Y10, Y15, Y15
+	VBLENDVPD    Y14, Y3, Y15, Y15
+	VBLENDVPD    Y1, Y4, Y15, Y4
+	VBROADCASTSD constants<>+800(SB), Y15
+	VPADDQ       32(DI), Y15, Y15
+	VANDPD       constants<>+832(SB), Y15, Y15
+	VPADDQ       constants<>+864(SB), Y15, Y15
+	VSUBPD       constants<>+96(SB), Y15, Y15
 	VBROADCASTSD constants<>+896(SB), Y1
-	VSUBPD       Y0, Y1, Y1
-	VDIVPD       Y1, Y0, Y1
-	VMULPD       Y1, Y1, Y2
-	VMULPD       Y2, Y2, Y12
-	VBROADCASTSD constants<>+960(SB), Y7
-	VFMADD213PD  constants<>+928(SB), Y12, Y7
-	VBROADCASTSD constants<>+1024(SB), Y6
-	VFMADD213PD  constants<>+992(SB), Y12, Y6
-	VFMADD213PD  constants<>+1056(SB), Y12, Y7
-	VFMADD213PD  constants<>+1088(SB), Y12, Y6
-	VFMADD213PD  constants<>+1120(SB), Y12, Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VFMADD213PD  Y0, Y2, Y6
-	VFMADD213PD  Y0, Y6, Y1
-	VBROADCASTSD constants<>+800(SB), Y0
-	VPADDQ       (DI), Y0, Y0
-	VPSRLQ       $0x34, Y0, Y0
-	VORPD        constants<>+1152(SB), Y0, Y0
-	VSUBPD       constants<>+1184(SB), Y0, Y0
-	VFMADD231PD  constants<>+1216(SB), Y0, Y1
-	VFMADD132PD  constants<>+1248(SB), Y1, Y0
+	VSUBPD       Y15, Y1, Y1
+	VDIVPD       Y1, Y15, Y1
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+960(SB), Y14
+	VFMADD213PD  constants<>+928(SB), Y3, Y14
+	VFMADD213PD  constants<>+992(SB), Y3, Y14
+	VFMADD213PD  constants<>+1024(SB), Y3, Y14
+	VFMADD213PD  constants<>+1056(SB), Y3, Y14
+	VFMADD213PD  constants<>+1088(SB), Y3, Y14
+	VFMADD213PD  constants<>+1120(SB), Y3, Y14
+	VFMADD213PD  Y15, Y3, Y14
+	VFMADD213PD  Y15, Y14, Y1
+	VBROADCASTSD constants<>+800(SB), Y15
+	VPADDQ       32(DI), Y15, Y15
+	VPSRLQ       $0x34, Y15, Y15
+	VORPD        constants<>+1152(SB), Y15, Y15
+	VSUBPD       constants<>+1184(SB), Y15, Y15
+	VFMADD231PD  constants<>+1216(SB), Y15, Y1
+	VFMADD132PD  constants<>+1248(SB), Y1, Y15
 	VBROADCASTSD constants<>+96(SB), Y1
-	VCMPPD       $0x12, (DI), Y1, Y1
-	VMOVUPD      (DI), Y6
-	VCMPPD       $0x11, constants<>+1312(SB), Y6, Y6
-	VANDPD       Y1, Y6, Y6
+	VCMPPD       $0x12, 32(DI), Y1, Y1
+	VMOVUPD      32(DI), Y14
+	VCMPPD       $0x11, constants<>+1312(SB), Y14, Y14
+	VANDPD       Y1, Y14, Y14
 	VBROADCASTSD constants<>+96(SB), Y1
-	VADDPD       (DI), Y1, Y1
-	VCMPPD       $0x00, constants<>+64(SB), Y1, Y2
-	VCMPPD       $0x11, constants<>+64(SB), Y1, Y7
-	VBROADCASTSD constants<>+1440(SB), Y12
-	VBLENDVPD    Y7, Y12, Y1, Y1
-	VBROADCASTSD constants<>+1472(SB), Y12
-	VBLENDVPD    Y2, Y12, Y1, Y1
-	VBLENDVPD    Y6, Y0, Y1, Y1
-	VBLENDVPD    Y3, Y4, Y1, Y4
+	VADDPD       32(DI), Y1, Y1
+	VCMPPD       $0x00, constants<>+64(SB), Y1, Y3
+	VCMPPD       $0x11, constants<>+64(SB), Y1, Y10
+	VBROADCASTSD constants<>+1440(SB), Y2
+	VBLENDVPD    Y10, Y2, Y1, Y1
+	VBROADCASTSD constants<>+1472(SB), Y2
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VBLENDVPD    Y14, Y15, Y1, Y1
+	VBLENDVPD    Y13, Y5, Y1, Y5
 	VBROADCASTSD constants<>+800(SB), Y1
-	VPADDQ       32(DI), Y1, Y1
+	VPADDQ       (DI)(AX*1), Y1, Y1
 	VANDPD       constants<>+832(SB), Y1, Y1
 	VPADDQ       constants<>+864(SB), Y1, Y1
 	VSUBPD       constants<>+96(SB), Y1, Y1
-	VBROADCASTSD constants<>+896(SB), Y3
-	VSUBPD       Y1, Y3, Y3
-	VDIVPD       Y3, Y1, Y3
-	VMULPD       Y3, Y3, Y0
-	VMULPD       Y0, Y0, Y6
-	VBROADCASTSD constants<>+960(SB), Y12
-	VFMADD213PD  constants<>+928(SB), Y6, Y12
-	VBROADCASTSD constants<>+1024(SB), Y2
-	VFMADD213PD  constants<>+992(SB), Y6, Y2
-	VFMADD213PD  constants<>+1056(SB), Y6, Y12
-	VFMADD213PD  constants<>+1088(SB), Y6, Y2
-	VFMADD213PD  constants<>+1120(SB), Y6, Y12
-	VFMADD213PD  Y12, Y0, Y2
-	VFMADD213PD  Y1, Y0, Y2
-	VFMADD213PD  Y1, Y2, Y3
+	VBROADCASTSD constants<>+896(SB), Y13
+	VSUBPD       Y1, Y13, Y13
+	VDIVPD       Y13, Y1, Y13
+	VMULPD       Y13, Y13, Y15
+	VBROADCASTSD constants<>+960(SB), Y14
+	VFMADD213PD  constants<>+928(SB), Y15, Y14
+	VFMADD213PD  constants<>+992(SB), Y15, Y14
+	VFMADD213PD  constants<>+1024(SB), Y15, Y14
+	VFMADD213PD  constants<>+1056(SB), Y15, Y14
+	VFMADD213PD  constants<>+1088(SB), Y15, Y14
+	VFMADD213PD  constants<>+1120(SB), Y15, Y14
+	VFMADD213PD  Y1, Y15, Y14
+	VFMADD213PD  Y1, Y14, Y13
 	VBROADCASTSD constants<>+800(SB), Y1
-	VPADDQ       32(DI), Y1, Y1
+	VPADDQ       (DI)(AX*1), Y1, Y1
 	VPSRLQ       $0x34, Y1, Y1
 	VORPD        constants<>+1152(SB), Y1, Y1
 	VSUBPD       constants<>+1184(SB), Y1, Y1
-	VFMADD231PD  constants<>+1216(SB), Y1, Y3
-	VFMADD132PD  constants<>+1248(SB), Y3, Y1
-	VBROADCASTSD constants<>+96(SB), Y3
-	VCMPPD       $0x12, 32(DI), Y3, Y3
-	VMOVUPD      32(DI), Y2
-	VCMPPD       $0x11, constants<>+1312(SB), Y2, Y2
-	VANDPD       Y3, Y2, Y2
-	VBROADCASTSD constants<>+96(SB), Y3
-	VADDPD       32(DI), Y3, Y3
-	VCMPPD       $0x00, constants<>+64(SB), Y3, Y0
-	VCMPPD       $0x11, constants<>+64(SB), Y3, Y12
-	VBROADCASTSD constants<>+1440(SB), Y6
-	VBLENDVPD    Y12, Y6, Y3, Y3
-	VBROADCASTSD constants<>+1472(SB), Y6
-	VBLENDVPD    Y0, Y6, Y3, Y3
-	VBLENDVPD    Y2, Y1, Y3, Y3
-	VBLENDVPD    Y13, Y5, Y3, Y5
+	VFMADD231PD  constants<>+1216(SB), Y1, Y13
+	VFMADD132PD  constants<>+1248(SB), Y13, Y1
+	VBROADCASTSD constants<>+96(SB), Y13
+	VCMPPD       $0x12, (DI)(AX*1), Y13, Y13
+	VMOVUPD      (DI)(AX*1), Y14
+	VCMPPD       $0x11, constants<>+1312(SB), Y14, Y14
+	VANDPD       Y13, Y14, Y14
+	VBROADCASTSD constants<>+96(SB), Y13
+	VADDPD       (DI)(AX*1), Y13, Y13
+	VCMPPD       $0x00, constants<>+64(SB), Y13, Y15
+	VCMPPD       $0x11, constants<>+64(SB), Y13, Y2
+	VBROADCASTSD constants<>+1440(SB), Y3
+	VBLENDVPD    Y2, Y3, Y13, Y13
+	VBROADCASTSD constants<>+1472(SB), Y3
+	VBLENDVPD    Y15, Y3, Y13, Y13
+	VBLENDVPD    Y14, Y1, Y13, Y13
+	VBLENDVPD    Y0, Y6, Y13, Y6
+	VBROADCASTSD constants<>+800(SB), Y13
+	VPADDQ       32(DI)(AX*1), Y13, Y13
+	VANDPD       constants<>+832(SB), Y13, Y13
+	VPADDQ       constants<>+864(SB), Y13, Y13
+	VSUBPD       constants<>+96(SB), Y13, Y13
+	VBROADCASTSD constants<>+896(SB), Y0
+	VSUBPD       Y13, Y0, Y0
+	VDIVPD       Y0, Y13, Y0
+	VMULPD       Y0, Y0, Y1
+	VBROADCASTSD constants<>+960(SB), Y14
+	VFMADD213PD  constants<>+928(SB), Y1, Y14
+	VFMADD213PD  constants<>+992(SB), Y1, Y14
+	VFMADD213PD  constants<>+1024(SB), Y1, Y14
+	VFMADD213PD  constants<>+1056(SB), Y1, Y14
+	VFMADD213PD  constants<>+1088(SB), Y1, Y14
+	VFMADD213PD  constants<>+1120(SB), Y1, Y14
+	VFMADD213PD  Y13, Y1, Y14
+	VFMADD213PD  Y13, Y14, Y0
+	VBROADCASTSD constants<>+800(SB), Y13
+	VPADDQ       32(DI)(AX*1), Y13, Y13
+	VPSRLQ       $0x34, Y13, Y13
+	VORPD        constants<>+1152(SB), Y13, Y13
+	VSUBPD       constants<>+1184(SB), Y13, Y13
+	VFMADD231PD  constants<>+1216(SB), Y13, Y0
+	VFMADD132PD  constants<>+1248(SB), Y0, Y13
+	VBROADCASTSD constants<>+96(SB), Y0
+	VCMPPD       $0x12, 32(DI)(AX*1), Y0, Y0
+	VMOVUPD      32(DI)(AX*1), Y14
+	VCMPPD       $0x11, constants<>+1312(SB), Y14, Y14
+	VANDPD       Y0, Y14, Y14
+	VBROADCASTSD constants<>+96(SB), Y0
+	VADDPD       32(DI)(AX*1), Y0, Y0
+	VCMPPD       $0x00, constants<>+64(SB), Y0, Y1
+	VCMPPD       $0x11, constants<>+64(SB), Y0, Y3
+	VBROADCASTSD constants<>+1440(SB), Y15
+	VBLENDVPD    Y3, Y15, Y0, Y0
+	VBROADCASTSD constants<>+1472(SB), Y15
+	VBLENDVPD    Y1, Y15, Y0, Y0
+	VBLENDVPD    Y14, Y13, Y0, Y0
+	VBLENDVPD    Y12, Y7, Y0, Y7
 
 usual1:
 	VMOVUPD Y4, (BX)
 	VMOVUPD Y5, 32(BX)
+	VMOVUPD Y6, (BX)(SI*1)
+	VMOVUPD Y7, 32(BX)(SI*1)
+	LEAQ    (BX)(SI*2), BX
+	LEAQ    (DI)(AX*2), DI
+	SUBQ    $0x02, DX
+	CMPQ    DX, $0x02
+	JGE     by2
+	TESTQ   DX, DX
+	JEQ     done
+
+by2end:
+	VBROADCASTSD constants<>+96(SB), Y0
+	VADDPD       (DI), Y0, Y0
+	VBROADCASTSD constants<>+96(SB), Y1
+	VADDPD       32(DI), Y1, Y1
+	VPADDQ       constants<>+800(SB), Y0, Y0
+	VPADDQ       constants<>+800(SB), Y1, Y1
+	VANDPD       constants<>+1312(SB), Y0, Y0
+	VANDPD       constants<>+1312(SB), Y1, Y1
+	VBROADCASTSD constants<>+1504(SB), Y2
+	VPSUBQ       Y0, Y2, Y0
+	VBROADCASTSD constants<>+1504(SB), Y2
+	VPSUBQ       Y1, Y2, Y1
+	VSUBPD       constants<>+96(SB), Y0, Y2
+	VSUBPD       constants<>+96(SB), Y1, Y3
+	VFMADD132PD  (DI), Y2, Y0
+	VFMADD132PD  32(DI), Y3, Y1
+	VBROADCASTSD constants<>+896(SB), Y3
+	VSUBPD       Y0, Y3, Y3
+	VBROADCASTSD constants<>+896(SB), Y2
+	VSUBPD       Y1, Y2, Y2
+	VDIVPD       Y3, Y0, Y3
+	VDIVPD       Y2, Y1, Y2
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y2, Y2, Y5
+	VBROADCASTSD constants<>+960(SB), Y6
+	VFMADD213PD  constants<>+928(SB), Y4, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  constants<>+928(SB), Y5, Y7
+	VFMADD213PD  constants<>+992(SB), Y4, Y6
+	VFMADD213PD  constants<>+992(SB), Y5, Y7
+	VFMADD213PD  constants<>+1024(SB), Y4, Y6
+	VFMADD213PD  constants<>+1024(SB), Y5, Y7
+	VFMADD213PD  constants<>+1056(SB), Y4, Y6
+	VFMADD213PD  constants<>+1056(SB), Y5, Y7
+	VFMADD213PD  constants<>+1088(SB), Y4, Y6
+	VFMADD213PD  constants<>+1088(SB), Y5, Y7
+	VFMADD213PD  constants<>+1120(SB), Y4, Y6
+	VFMADD213PD  constants<>+1120(SB), Y5, Y7
+	VFMADD213PD  Y0, Y4, Y6
+	VFMADD213PD  Y1, Y5, Y7
+	VFMADD213PD  Y0, Y6, Y3
+	VFMADD213PD  Y1, Y7, Y2
+	VBROADCASTSD constants<>+96(SB), Y1
+	VADDPD       (DI), Y1, Y1
+	VBROADCASTSD constants<>+96(SB), Y7
+	VADDPD       32(DI), Y7, Y7
+	VPADDQ       constants<>+800(SB), Y1, Y1
+	VPADDQ       constants<>+800(SB), Y7, Y7
+	VPSRLQ       $0x34, Y1, Y1
+	VPSRLQ       $0x34, Y7, Y7
+	VORPD        constants<>+1152(SB), Y1, Y1
+	VORPD        constants<>+1152(SB), Y7, Y7
+	VSUBPD       constants<>+1184(SB), Y1, Y1
+	VSUBPD       constants<>+1184(SB), Y7, Y7
+	VFMADD231PD  constants<>+1216(SB), Y1, Y3
+	VFMADD231PD  constants<>+1216(SB), Y7, Y2
+	VFMADD132PD  constants<>+1248(SB), Y3, Y1
+	VFMADD132PD  constants<>+1248(SB), Y2, Y7
+	VBROADCASTSD constants<>+0(SB), Y2
+	VANDPD       (DI), Y2, Y2
+	VBROADCASTSD constants<>+0(SB), Y3
+	VANDPD       32(DI), Y3, Y3
+	VORPD        Y2, Y1, Y2
+	VORPD        Y3, Y7, Y3
+	VBROADCASTSD constants<>+1536(SB), Y7
+	VCMPPD       $0x11, (DI), Y7, Y7
+	VBROADCASTSD constants<>+1536(SB), Y1
+	VCMPPD       $0x11, 32(DI), Y1, Y1
+	VMOVUPD      (DI), Y0
+	VCMPPD       $0x11, constants<>+1568(SB), Y0, Y0
+	VMOVUPD      32(DI), Y6
+	VCMPPD       $0x11, constants<>+1568(SB), Y6, Y6
+	VANDPD       Y7, Y0, Y0
+	VANDPD       Y1, Y6, Y6
+	VANDPD       Y6, Y0, Y1
+	VMOVMSKPD    Y1, CX
+	CMPL         CX, $0x0f
+	JEQ          usual2
+	VBROADCASTSD constants<>+800(SB), Y1
+	VPADDQ       (DI), Y1, Y1
+	VANDPD       constants<>+832(SB), Y1, Y1
+	VPADDQ       constants<>+864(SB), Y1, Y1
+	VSUBPD       constants<>+96(SB), Y1, Y1
+	VBROADCASTSD constants<>+896(SB), Y7
+	VSUBPD       Y1, Y7, Y7
+	VDIVPD       Y7, Y1, Y7
+	VMULPD       Y7, Y7, Y5
+	VBROADCASTSD constants<>+960(SB), Y4
+	VFMADD213PD  constants<>+928(SB), Y5, Y4
+	VFMADD213PD  constants<>+992(SB), Y5, Y4
+	VFMADD213PD  constants<>+1024(SB), Y5, Y4
+	VFMADD213PD  constants<>+1056(SB), Y5, Y4
+	VFMADD213PD  constants<>+1088(SB), Y5, Y4
+	VFMADD213PD  constants<>+1120(SB), Y5, Y4
+	VFMADD213PD  Y1, Y5, Y4
+	VFMADD213PD  Y1, Y4, Y7
+	VBROADCASTSD constants<>+800(SB), Y1
+	VPADDQ       (DI), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y1
+	VORPD        constants<>+1152(SB), Y1, Y1
+	VSUBPD       constants<>+1184(SB), Y1, Y1
+	VFMADD231PD  constants<>+1216(SB), Y1, Y7
+	VFMADD132PD  constants<>+1248(SB), Y7, Y1
+	VBROADCASTSD constants<>+96(SB), Y7
+	VCMPPD       $0x12, (DI), Y7, Y7
+	VMOVUPD      (DI), Y4
+	VCMPPD       $0x11, constants<>+1312(SB), Y4, Y4
+	VANDPD       Y7, Y4, Y4
+	VBROADCASTSD constants<>+96(SB), Y7
+	VADDPD       (DI), Y7, Y7
+	VCMPPD       $0x00, constants<>+64(SB), Y7, Y5
+	VCMPPD       $0x11, constants<>+64(SB), Y7, Y8
+	VBROADCASTSD constants<>+1440(SB), Y9
+	VBLENDVPD    Y8, Y9, Y7, Y7
+	VBROADCASTSD constants<>+1472(SB), Y9
+	VBLENDVPD    Y5, Y9, Y7, Y7
+	VBLENDVPD    Y4, Y1, Y7, Y7
+	VBLENDVPD    Y0, Y2, Y7, Y2
+	VBROADCASTSD constants<>+800(SB), Y7
+	VPADDQ       32(DI), Y7, Y7
+	VANDPD       constants<>+832(SB), Y7, Y7
+	VPADDQ       constants<>+864(SB), Y7, Y7
+	VSUBPD       constants<>+96(SB), Y7, Y7
+	VBROADCASTSD constants<>+896(SB), Y0
+	VSUBPD       Y7, Y0, Y0
+	VDIVPD       Y0, Y7, Y0
+	VMULPD       Y0, Y0, Y1
+	VBROADCASTSD constants<>+960(SB), Y4
+	VFMADD213PD  constants<>+928(SB), Y1, Y4
+	VFMADD213PD  constants<>+992(SB), Y1, Y4
+	VFMADD213PD  constants<>+1024(SB), Y1, Y4
+	VFMADD213PD  constants<>+1056(SB), Y1, Y4
+	VFMADD213PD  constants<>+1088(SB), Y1, Y4
+	VFMADD213PD  constants<>+1120(SB), Y1, Y4
+	VFMADD213PD  Y7, Y1, Y4
+	VFMADD213PD  Y7, Y4, Y0
+	VBROADCASTSD constants<>+800(SB), Y7
+	VPADDQ       32(DI), Y7, Y7
+	VPSRLQ       $0x34, Y7, Y7
+	VORPD        constants<>+1152(SB), Y7, Y7
+	VSUBPD       constants<>+1184(SB), Y7, Y7
+	VFMADD231PD  constants<>+1216(SB), Y7, Y0
+	VFMADD132PD  constants<>+1248(SB), Y0, Y7
+	VBROADCASTSD constants<>+96(SB), Y0
+	VCMPPD       $0x12, 32(DI), Y0, Y0
+	VMOVUPD      32(DI), Y4
+	VCMPPD       $0x11, constants<>+1312(SB), Y4, Y4
+	VANDPD       Y0, Y4, Y4
+	VBROADCASTSD constants<>+96(SB), Y0
+	VADDPD       32(DI), Y0, Y0
+	VCMPPD       $0x00, constants<>+64(SB), Y0, Y1
+	VCMPPD       $0x11, constants<>+64(SB), Y0, Y9
+	VBROADCASTSD constants<>+1440(SB), Y5
+	VBLENDVPD    Y9, Y5, Y0, Y0
+	VBROADCASTSD constants<>+1472(SB), Y5
+	VBLENDVPD    Y1, Y5, Y0, Y0
+	VBLENDVPD    Y4, Y7, Y0, Y0
+	VBLENDVPD    Y6, Y3, Y0, Y3
+
+usual2:
+	VMOVUPD Y2, (BX)
+	VMOVUPD Y3, 32(BX)
 	ADDQ    SI, BX
 	ADDQ    AX, DI
-	DECQ    DX
-	JNE     each
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5328,8 +6033,385 @@ TEXT ·softplusAVX2(SB), NOSPLIT, $0-24
 	IMULQ CX, DI
 	ADDQ  24(AX), DI
 	MOVQ  32(AX), AX
+	CMPQ  DX, $0x02
+	JLT   by2end
 
-each:
+by2:
+	VBROADCASTSD constants<>+0(SB), Y0
+	VORPD        (DI), Y0, Y0
+	VBROADCASTSD constants<>+0(SB), Y1
+	VORPD        32(DI), Y1, Y1
+	VBROADCASTSD constants<>+0(SB), Y2
+	VORPD        (DI)(AX*1), Y2, Y2
+	VBROADCASTSD constants<>+0(SB), Y3
+	VORPD        32(DI)(AX*1), Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y4
+	VFMADD213PD  constants<>+128(SB), Y0, Y4
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFMADD213PD  constants<>+128(SB), Y1, Y5
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFMADD213PD  constants<>+128(SB), Y2, Y6
+	VBROADCASTSD constants<>+160(SB), Y7
+	VFMADD213PD  constants<>+128(SB), Y3, Y7
+	VSUBPD       constants<>+128(SB), Y4, Y8
+	VSUBPD       constants<>+128(SB), Y5, Y9
+	VSUBPD       constants<>+128(SB), Y6, Y10
+	VSUBPD       constants<>+128(SB), Y7, Y11
+	VFMADD231PD  constants<>+192(SB), Y8, Y0
+	VFMADD231PD  constants<>+192(SB), Y9, Y1
+	VFMADD231PD  constants<>+192(SB), Y10, Y2
+	VFMADD231PD  constants<>+192(SB), Y11, Y3
+	VFMADD132PD  constants<>+224(SB), Y0, Y8
+	VFMADD132PD  constants<>+224(SB), Y1, Y9
+	VFMADD132PD  constants<>+224(SB), Y2, Y10
+	VFMADD132PD  constants<>+224(SB), Y3, Y11
+	VBROADCASTSD constants<>+288(SB), Y3
+	VFMADD213PD  constants<>+256(SB), Y8, Y3
+	VBROADCASTSD constants<>+288(SB), Y2
+	VFMADD213PD  constants<>+256(SB), Y9, Y2
+	VBROADCASTSD constants<>+288(SB), Y1
+	VFMADD213PD  constants<>+256(SB), Y10, Y1
+	VBROADCASTSD constants<>+288(SB), Y0
+	VFMADD213PD  constants<>+256(SB), Y11, Y0
+	VBROADCASTSD constants<>+320(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+352(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+384(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+416(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+448(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+480(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+512(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+544(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+96(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+96(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPADDQ       Y4, Y3, Y4
+	VPADDQ       Y5, Y2, Y5
+	VPADDQ       Y6, Y1, Y6
+	VPADDQ       Y7, Y0, Y7
+	VBROADCASTSD constants<>+896(SB), Y0
+	VSUBPD       Y4, Y0, Y0
+	VBROADCASTSD constants<>+896(SB), Y1
+	VSUBPD       Y5, Y1, Y1
+	VBROADCASTSD constants<>+896(SB), Y2
+	VSUBPD       Y6, Y2, Y2
+	VBROADCASTSD constants<>+896(SB), Y3
+	VSUBPD       Y7, Y3, Y3
+	VDIVPD       Y0, Y4, Y0
+	VDIVPD       Y1, Y5, Y1
+	VDIVPD       Y2, Y6, Y2
+	VDIVPD       Y3, Y7, Y3
+	VMULPD       Y0, Y0, Y12
+	VMULPD       Y1, Y1, Y11
+	VMULPD       Y2, Y2, Y10
+	VMULPD       Y3, Y3, Y9
+	VBROADCASTSD constants<>+1984(SB), Y8
+	VFMADD213PD  constants<>+1952(SB), Y12, Y8
+	VBROADCASTSD constants<>+1984(SB), Y13
+	VFMADD213PD  constants<>+1952(SB), Y11, Y13
+	VBROADCASTSD constants<>+1984(SB), Y14
+	VFMADD213PD  constants<>+1952(SB), Y10, Y14
+	VBROADCASTSD constants<>+1984(SB), Y15
+	VFMADD213PD  constants<>+1952(SB), Y9, Y15
+	VFMADD213PD  constants<>+2016(SB), Y12, Y8
+	VFMADD213PD  constants<>+2016(SB), Y11, Y13
+	VFMADD213PD  constants<>+2016(SB), Y10, Y14
+	VFMADD213PD  constants<>+2016(SB), Y9, Y15
+	VFMADD213PD  constants<>+2048(SB), Y12, Y8
+	VFMADD213PD  constants<>+2048(SB), Y11, Y13
+	VFMADD213PD  constants<>+2048(SB), Y10, Y14
+	VFMADD213PD  constants<>+2048(SB), Y9, Y15
+	VFMADD213PD  constants<>+2080(SB), Y12, Y8
+	VFMADD213PD  constants<>+2080(SB), Y11, Y13
+	VFMADD213PD  constants<>+2080(SB), Y10, Y14
+	VFMADD213PD  constants<>+2080(SB), Y9, Y15
+	VFMADD213PD  constants<>+2112(SB), Y12, Y8
+	VFMADD213PD  constants<>+2112(SB), Y11, Y13
+	VFMADD213PD  constants<>+2112(SB), Y10, Y14
+	VFMADD213PD  constants<>+2112(SB), Y9, Y15
+	VFMADD213PD  constants<>+2144(SB), Y12, Y8
+	VFMADD213PD  constants<>+2144(SB), Y11, Y13
+	VFMADD213PD  constants<>+2144(SB), Y10, Y14
+	VFMADD213PD  constants<>+2144(SB), Y9, Y15
+	VFMADD213PD  constants<>+2176(SB), Y12, Y8
+	VFMADD213PD  constants<>+2176(SB), Y11, Y13
+	VFMADD213PD  constants<>+2176(SB), Y10, Y14
+	VFMADD213PD  constants<>+2176(SB), Y9, Y15
+	VFMADD213PD  constants<>+2208(SB), Y12, Y8
+	VFMADD213PD  constants<>+2208(SB), Y11, Y13
+	VFMADD213PD  constants<>+2208(SB), Y10, Y14
+	VFMADD213PD  constants<>+2208(SB), Y9, Y15
+	VFMADD213PD  constants<>+2240(SB), Y12, Y8
+	VFMADD213PD  constants<>+2240(SB), Y11, Y13
+	VFMADD213PD  constants<>+2240(SB), Y10, Y14
+	VFMADD213PD  constants<>+2240(SB), Y9, Y15
+	VFMADD213PD  Y4, Y12, Y8
+	VFMADD213PD  Y5, Y11, Y13
+	VFMADD213PD  Y6, Y10, Y14
+	VFMADD213PD  Y7, Y9, Y15
+	VFMADD213PD  Y4, Y8, Y0
+	VFMADD213PD  Y5, Y13, Y1
+	VFMADD213PD  Y6, Y14, Y2
+	VFMADD213PD  Y7, Y15, Y3
+	VBROADCASTSD constants<>+32(SB), Y7
+	VANDPD       (DI), Y7, Y7
+	VBROADCASTSD constants<>+32(SB), Y15
+	VANDPD       32(DI), Y15, Y15
+	VBROADCASTSD constants<>+32(SB), Y6
+	VANDPD       (DI)(AX*1), Y6, Y6
+	VBROADCASTSD constants<>+32(SB), Y14
+	VANDPD       32(DI)(AX*1), Y14, Y14
+	VADDPD       (DI), Y7, Y5
+	VADDPD       32(DI), Y15, Y13
+	VADDPD       (DI)(AX*1), Y6, Y4
+	VADDPD       32(DI)(AX*1), Y14, Y8
+	VFMADD132PD  constants<>+1920(SB), Y0, Y5
+	VFMADD132PD  constants<>+1920(SB), Y1, Y13
+	VFMADD132PD  constants<>+1920(SB), Y2, Y4
+	VFMADD132PD  constants<>+1920(SB), Y3, Y8
+	VCMPPD       $0x11, constants<>+576(SB), Y7, Y7
+	VCMPPD       $0x11, constants<>+576(SB), Y15, Y15
+	VCMPPD       $0x11, constants<>+576(SB), Y6, Y6
+	VCMPPD       $0x11, constants<>+576(SB), Y14, Y14
+	VANDPD       Y15, Y7, Y3
+	VANDPD       Y6, Y3, Y3
+	VANDPD       Y14, Y3, Y3
+	VMOVMSKPD    Y3, CX
+	CMPL         CX, $0x0f
+	JEQ          usual1
+	VBROADCASTSD constants<>+64(SB), Y3
+	VCMPPD       $0x11, (DI), Y3, Y3
+	VMOVUPD      (DI), Y2
+	VCMPPD       $0x11, constants<>+608(SB), Y2, Y2
+	VBROADCASTSD constants<>+640(SB), Y1
+	VCMPPD       $0x11, (DI), Y1, Y1
+	VBROADCASTSD constants<>+640(SB), Y0
+	VMOVUPD      (DI), Y9
+	VBLENDVPD    Y1, Y0, Y9, Y9
+	VBROADCASTSD constants<>+608(SB), Y0
+	VBLENDVPD    Y2, Y0, Y9, Y9
+	VBROADCASTSD constants<>+160(SB), Y0
+	VFMADD213PD  constants<>+128(SB), Y9, Y0
+	VSUBPD       constants<>+128(SB), Y0, Y2
+	VBROADCASTSD constants<>+192(SB), Y1
+	VFMADD213PD  Y9, Y2, Y1
+	VFMADD132PD  constants<>+224(SB), Y1, Y2
+	VCMPPD       $0x11, constants<>+64(SB), Y9, Y9
+	VBROADCASTSD constants<>+672(SB), Y1
+	VBROADCASTSD constants<>+704(SB), Y10
+	VBLENDVPD    Y9, Y1, Y10, Y10
+	VADDPD       Y10, Y0, Y10
+	VPSLLQ       $0x34, Y10, Y10
+	VPADDQ       constants<>+96(SB), Y10, Y10
+	VBROADCASTSD constants<>+288(SB), Y0
+	VFMADD213PD  constants<>+256(SB), Y2, Y0
+	VFMADD213PD  constants<>+320(SB), Y2, Y0
+	VFMADD213PD  constants<>+352(SB), Y2, Y0
+	VFMADD213PD  constants<>+384(SB), Y2, Y0
+	VFMADD213PD  constants<>+416(SB), Y2, Y0
+	VFMADD213PD  constants<>+448(SB), Y2, Y0
+	VFMADD213PD  constants<>+480(SB), Y2, Y0
+	VFMADD213PD  constants<>+512(SB), Y2, Y0
+	VFMADD213PD  constants<>+544(SB), Y2, Y0
+	VFMADD213PD  constants<>+96(SB), Y2, Y0
+	VFMADD213PD  constants<>+96(SB), Y2, Y0
+	VMULPD       Y10, Y0, Y10
+	VBROADCASTSD constants<>+736(SB), Y0
+	VBROADCASTSD constants<>+768(SB), Y2
+	VBLENDVPD    Y9, Y0, Y2, Y2
+	VMULPD       Y2, Y10, Y2
+	VMOVUPD      (DI), Y10
+	VBLENDVPD    Y3, Y10, Y2, Y2
+	VBLENDVPD    Y7, Y5, Y2, Y5
+	VBROADCASTSD constants<>+64(SB), Y2
+	VCMPPD       $0x11, 32(DI), Y2, Y2
+	VMOVUPD      32(DI), Y7
+	VCMPPD       $0x11, constants<>+608(SB), Y7, Y7
+	VBROADCASTSD constants<>+640(SB), Y10
+	VCMPPD       $0x11, 32(DI), Y10, Y10
+	VBROADCASTSD constants<>+640(SB), Y3
+	VMOVUPD      32(DI), Y0
+	VBLENDVPD    Y10, Y3, Y0, Y0
+	VBROADCASTSD constants<>+608(SB), Y3
+	VBLENDVPD    Y7, Y3, Y0, Y0
+	VBROADCASTSD constants<>+160(SB), Y3
+	VFMADD213PD  constants<>+128(SB), Y0, Y3
+	VSUBPD       constants<>+128(SB), Y3, Y7
+	VBROADCASTSD constants<>+192(SB), Y10
+	VFMADD213PD  Y0, Y7, Y10
+	VFMADD132PD  constants<>+224(SB), Y10, Y7
+	VCMPPD       $0x11, constants<>+64(SB), Y0, Y0
+	VBROADCASTSD constants<>+672(SB), Y10
+	VBROADCASTSD constants<>+704(SB), Y9
+	VBLENDVPD    Y0, Y10, Y9, Y9
+	VADDPD       Y9, Y3, Y9
+	VPSLLQ       $0x34, Y9, Y9
+	VPADDQ       constants<>+96(SB), Y9, Y9
+	VBROADCASTSD constants<>+288(SB), Y3
+	VFMADD213PD  constants<>+256(SB), Y7, Y3
+	VFMADD213PD  constants<>+320(SB), Y7, Y3
+	VFMADD213PD  constants<>+352(SB), Y7, Y3
+	VFMADD213PD  constants<>+384(SB), Y7, Y3
+	VFMADD213PD  constants<>+416(SB), Y7, Y3
+	VFMADD213PD  constants<>+448(SB), Y7, Y3
+	VFMADD213PD  constants<>+480(SB), Y7, Y3
+	VFMADD213PD  constants<>+512(SB), Y7, Y3
+	VFMADD213PD  constants<>+544(SB), Y7, Y3
+	VFMADD213PD  constants<>+96(SB), Y7, Y3
+	VFMADD213PD  constants<>+96(SB), Y7, Y3
+	VMULPD       Y9, Y3, Y9
+	VBROADCASTSD constants<>+736(SB), Y3
+	VBROADCASTSD constants<>+768(SB), Y7
+	VBLENDVPD    Y0, Y3, Y7, Y7
+	VMULPD       Y7, Y9, Y7
+	VMOVUPD      32(DI), Y9
+	VBLENDVPD    Y2, Y9, Y7, Y7
+	VBLENDVPD    Y15, Y13, Y7, Y13
+	VBROADCASTSD constants<>+64(SB), Y7
+	VCMPPD       $0x11, (DI)(AX*1), Y7, Y7
+	VMOVUPD      (DI)(AX*1), Y15
+	VCMPPD       $0x11, constants<>+608(SB), Y15, Y15
+	VBROADCASTSD constants<>+640(SB), Y9
+	VCMPPD       $0x11, (DI)(AX*1), Y9, Y9
+	VBROADCASTSD constants<>+640(SB), Y2
+	VMOVUPD      (DI)(AX*1), Y3
+	VBLENDVPD    Y9, Y2, Y3, Y3
+	VBROADCASTSD constants<>+608(SB), Y2
+	VBLENDVPD    Y15, Y2, Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y2
+	VFMADD213PD  constants<>+128(SB), Y3, Y2
+	VSUBPD       constants<>+128(SB), Y2, Y15
+	VBROADCASTSD constants<>+192(SB), Y9
+	VFMADD213PD  Y3, Y15, Y9
+	VFMADD132PD  constants<>+224(SB), Y9, Y15
+	VCMPPD       $0x11, constants<>+64(SB), Y3, Y3
+	VBROADCASTSD constants<>+672(SB), Y9
+	VBROADCASTSD constants<>+704(SB), Y0
+	VBLENDVPD    Y3, Y9, Y0, Y0
+	VADDPD       Y0, Y2, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VPADDQ       constants<>+96(SB), Y0, Y0
+	VBROADCASTSD constants<>+288(SB), Y2
+	VFMADD213PD  constants<>+256(SB), Y15, Y2
+	VFMADD213PD  constants<>+320(SB), Y15, Y2
+	VFMADD213PD  constants<>+352(SB), Y15, Y2
+	VFMADD213PD  constants<>+384(SB), Y15, Y2
+	VFMADD213PD  constants<>+416(SB), Y15, Y2
+	VFMADD213PD  constants<>+448(SB), Y15, Y2
+	VFMADD213PD  constants<>+480(SB), Y15, Y2
+	VFMADD213PD  constants<>+512(SB), Y15, Y2
+	VFMADD213PD  constants<>+544(SB), Y15, Y2
+	VFMADD213PD  constants<>+96(SB), Y15, Y2
+	VFMADD213PD  constants<>+96(SB), Y15, Y2
+	VMULPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+736(SB), Y2
+	VBROADCASTSD constants<>+768(SB), Y15
+	VBLENDVPD    Y3, Y2, Y15, Y15
+	VMULPD       Y15, Y0, Y15
+	VMOVUPD      (DI)(AX*1), Y0
+	VBLENDVPD    Y7, Y0, Y15, Y15
+	VBLENDVPD    Y6, Y4, Y15, Y4
+	VBROADCASTSD constants<>+64(SB), Y15
+	VCMPPD       $0x11, 32(DI)(AX*1), Y15, Y15
+	VMOVUPD      32(DI)(AX*1), Y6
+	VCMPPD       $0x11, constants<>+608(SB), Y6, Y6
+	VBROADCASTSD constants<>+640(SB), Y0
+	VCMPPD       $0x11, 32(DI)(AX*1), Y0, Y0
+	VBROADCASTSD constants<>+640(SB), Y7
+	VMOVUPD      32(DI)(AX*1), Y2
+	VBLENDVPD    Y0, Y7, Y2, Y2
+	VBROADCASTSD constants<>+608(SB), Y7
+	VBLENDVPD    Y6, Y7, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y7
+	VFMADD213PD  constants<>+128(SB), Y2, Y7
+	VSUBPD       constants<>+128(SB), Y7, Y6
+	VBROADCASTSD constants<>+192(SB), Y0
+	VFMADD213PD  Y2, Y6, Y0
+	VFMADD132PD  constants<>+224(SB), Y0, Y6
+	VCMPPD       $0x11, constants<>+64(SB), Y2, Y2
+	VBROADCASTSD constants<>+672(SB), Y0
+	VBROADCASTSD constants<>+704(SB), Y3
+	VBLENDVPD    Y2, Y0, Y3, Y3
+	VADDPD       Y3, Y7, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VPADDQ       constants<>+96(SB), Y3, Y3
+	VBROADCASTSD constants<>+288(SB), Y7
+	VFMADD213PD  constants<>+256(SB), Y6, Y7
+	VFMADD213PD  constants<>+320(SB), Y6, Y7
+	VFMADD213PD  constants<>+352(SB), Y6, Y7
+	VFMADD213PD  constants<>+384(SB), Y6, Y7
+	VFMADD213PD  constants<>+416(SB), Y6, Y7
+	VFMADD213PD  constants<>+448(SB), Y6, Y7
+	VFMADD213PD  constants<>+480(SB), Y6, Y7
+	VFMADD213PD  constants<>+512(SB), Y6, Y7
+	VFMADD213PD  constants<>+544(SB), Y6, Y7
+	VFMADD213PD  constants<>+96(SB), Y6, Y7
+	VFMADD213PD  constants<>+96(SB), Y6, Y7
+	VMULPD       Y3, Y7, Y3
+	VBROADCASTSD constants<>+736(SB), Y7
+	VBROADCASTSD constants<>+768(SB), Y6
+	VBLENDVPD    Y2, Y7, Y6, Y6
+	VMULPD       Y6, Y3, Y6
+	VMOVUPD      32(DI)(AX*1), Y3
+	VBLENDVPD    Y15, Y3, Y6, Y6
+	VBLENDVPD    Y14, Y8, Y6, Y8
+
+usual1:
+	VMOVUPD Y5, (BX)
+	VMOVUPD Y13, 32(BX)
+	VMOVUPD Y4, (BX)(SI*1)
+	VMOVUPD Y8, 32(BX)(SI*1)
+	LEAQ    (BX)(SI*2), BX
+	LEAQ    (DI)(AX*2), DI
+	SUBQ    $0x02, DX
+	CMPQ    DX, $0x02
+	JGE     by2
+	TESTQ   DX, DX
+	JEQ     done
+
+by2end:
 	VBROADCASTSD constants<>+0(SB), Y0
 	VORPD        (DI), Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y1
@@ -5380,48 +6462,44 @@ each:
 	VDIVPD       Y1, Y3, Y1
 	VMULPD       Y0, Y0, Y5
 	VMULPD       Y1, Y1, Y4
-	VMULPD       Y5, Y5, Y6
-	VMULPD       Y4, Y4, Y7
-	VBROADCASTSD constants<>+1984(SB), Y8
-	VFMADD213PD  constants<>+1952(SB), Y6, Y8
-	VBROADCASTSD constants<>+1984(SB), Y9
-	VFMADD213PD  constants<>+1952(SB), Y7, Y9
-	VBROADCASTSD constants<>+2048(SB), Y10
-	VFMADD213PD  constants<>+2016(SB), Y6, Y10
-	VBROADCASTSD constants<>+2048(SB), Y11
-	VFMADD213PD  constants<>+2016(SB), Y7, Y11
-	VFMADD213PD  constants<>+2080(SB), Y6, Y8
-	VFMADD213PD  constants<>+2080(SB), Y7, Y9
-	VFMADD213PD  constants<>+2112(SB), Y6, Y10
-	VFMADD213PD  constants<>+2112(SB), Y7, Y11
-	VFMADD213PD  constants<>+2144(SB), Y6, Y8
-	VFMADD213PD  constants<>+2144(SB), Y7, Y9
-	VFMADD213PD  constants<>+2176(SB), Y6, Y10
-	VFMADD213PD  constants<>+2176(SB), Y7, Y11
-	VFMADD213PD  constants<>+2208(SB), Y6, Y8
-	VFMADD213PD  constants<>+2208(SB), Y7, Y9
-	VFMADD213PD  constants<>+2240(SB), Y6, Y10
-	VFMADD213PD  constants<>+2240(SB), Y7, Y11
-	VFMADD213PD  Y10, Y5, Y8
-	VFMADD213PD  Y11, Y4, Y9
-	VFMADD213PD  Y2, Y5, Y8
-	VFMADD213PD  Y3, Y4, Y9
-	VFMADD213PD  Y2, Y8, Y0
-	VFMADD213PD  Y3, Y9, Y1
+	VBROADCASTSD constants<>+1984(SB), Y6
+	VFMADD213PD  constants<>+1952(SB), Y5, Y6
+	VBROADCASTSD constants<>+1984(SB), Y7
+	VFMADD213PD  constants<>+1952(SB), Y4, Y7
+	VFMADD213PD  constants<>+2016(SB), Y5, Y6
+	VFMADD213PD  constants<>+2016(SB), Y4, Y7
+	VFMADD213PD  constants<>+2048(SB), Y5, Y6
+	VFMADD213PD  constants<>+2048(SB), Y4, Y7
+	VFMADD213PD  constants<>+2080(SB), Y5, Y6
+	VFMADD213PD  constants<>+2080(SB), Y4, Y7
+	VFMADD213PD  constants<>+2112(SB), Y5, Y6
+	VFMADD213PD  constants<>+2112(SB), Y4, Y7
+	VFMADD213PD  constants<>+2144(SB), Y5, Y6
+	VFMADD213PD  constants<>+2144(SB), Y4, Y7
+	VFMADD213PD  constants<>+2176(SB), Y5, Y6
+	VFMADD213PD  constants<>+2176(SB), Y4, Y7
+	VFMADD213PD  constants<>+2208(SB), Y5, Y6
+	VFMADD213PD  constants<>+2208(SB), Y4, Y7
+	VFMADD213PD  constants<>+2240(SB), Y5, Y6
+	VFMADD213PD  constants<>+2240(SB), Y4, Y7
+	VFMADD213PD  Y2, Y5, Y6
+	VFMADD213PD  Y3, Y4, Y7
+	VFMADD213PD  Y2, Y6, Y0
+	VFMADD213PD  Y3, Y7, Y1
 	VBROADCASTSD constants<>+32(SB), Y3
 	VANDPD       (DI), Y3, Y3
-	VBROADCASTSD constants<>+32(SB), Y9
-	VANDPD       32(DI), Y9, Y9
+	VBROADCASTSD constants<>+32(SB), Y7
+	VANDPD       32(DI), Y7, Y7
 	VADDPD       (DI), Y3, Y2
-	VADDPD       32(DI), Y9, Y8
+	VADDPD       32(DI), Y7, Y6
 	VFMADD132PD  constants<>+1920(SB), Y0, Y2
-	VFMADD132PD  constants<>+1920(SB), Y1, Y8
+	VFMADD132PD  constants<>+1920(SB), Y1, Y6
 	VCMPPD       $0x11, constants<>+576(SB), Y3, Y3
-	VCMPPD       $0x11, constants<>+576(SB), Y9, Y9
-	VANDPD       Y9, Y3, Y1
+	VCMPPD       $0x11, constants<>+576(SB), Y7, Y7
+	VANDPD       Y7, Y3, Y1
 	VMOVMSKPD    Y1, CX
 	CMPL         CX, $0x0f
-	JEQ          usual1
+	JEQ          usual2
 	VBROADCASTSD constants<>+64(SB), Y1
 	VCMPPD       $0x11, (DI), Y1, Y1
 	VMOVUPD      (DI), Y0
@@ -5429,23 +6507,23 @@ each:
 	VBROADCASTSD constants<>+640(SB), Y4
 	VCMPPD       $0x11, (DI), Y4, Y4
 	VBROADCASTSD constants<>+640(SB), Y5
-	VMOVUPD      (DI), Y11
-	VBLENDVPD    Y4, Y5, Y11, Y11
+	VMOVUPD      (DI), Y8
+	VBLENDVPD    Y4, Y5, Y8, Y8
 	VBROADCASTSD constants<>+608(SB), Y5
-	VBLENDVPD    Y0, Y5, Y11, Y11
+	VBLENDVPD    Y0, Y5, Y8, Y8
 	VBROADCASTSD constants<>+160(SB), Y5
-	VFMADD213PD  constants<>+128(SB), Y11, Y5
+	VFMADD213PD  constants<>+128(SB), Y8, Y5
 	VSUBPD       constants<>+128(SB), Y5, Y0
 	VBROADCASTSD constants<>+192(SB), Y4
-	VFMADD213PD  Y11, Y0, Y4
+	VFMADD213PD  Y8, Y0, Y4
 	VFMADD132PD  constants<>+224(SB), Y4, Y0
-	VCMPPD       $0x11, constants<>+64(SB), Y11, Y11
+	VCMPPD       $0x11, constants<>+64(SB), Y8, Y8
 	VBROADCASTSD constants<>+672(SB), Y4
-	VBROADCASTSD constants<>+704(SB), Y10
-	VBLENDVPD    Y11, Y4, Y10, Y10
-	VADDPD       Y10, Y5, Y10
-	VPSLLQ       $0x34, Y10, Y10
-	VPADDQ       constants<>+96(SB), Y10, Y10
+	VBROADCASTSD constants<>+704(SB), Y9
+	VBLENDVPD    Y8, Y4, Y9, Y9
+	VADDPD       Y9, Y5, Y9
+	VPSLLQ       $0x34, Y9, Y9
+	VPADDQ       constants<>+96(SB), Y9, Y9
 	VBROADCASTSD constants<>+288(SB), Y5
 	VFMADD213PD  constants<>+256(SB), Y0, Y5
 	VFMADD213PD  constants<>+320(SB), Y0, Y5
@@ -5458,38 +6536,38 @@ each:
 	VFMADD213PD  constants<>+544(SB), Y0, Y5
 	VFMADD213PD  constants<>+96(SB), Y0, Y5
 	VFMADD213PD  constants<>+96(SB), Y0, Y5
-	VMULPD       Y10, Y5, Y10
+	VMULPD       Y9, Y5, Y9
 	VBROADCASTSD constants<>+736(SB), Y5
 	VBROADCASTSD constants<>+768(SB), Y0
-	VBLENDVPD    Y11, Y5, Y0, Y0
-	VMULPD       Y0, Y10, Y0
-	VMOVUPD      (DI), Y10
-	VBLENDVPD    Y1, Y10, Y0, Y0
+	VBLENDVPD    Y8, Y5, Y0, Y0
+	VMULPD       Y0, Y9, Y0
+	VMOVUPD      (DI), Y9
+	VBLENDVPD    Y1, Y9, Y0, Y0
 	VBLENDVPD    Y3, Y2, Y0, Y2
 	VBROADCASTSD constants<>+64(SB), Y0
 	VCMPPD       $0x11, 32(DI), Y0, Y0
 	VMOVUPD      32(DI), Y3
 	VCMPPD       $0x11, constants<>+608(SB), Y3, Y3
-	VBROADCASTSD constants<>+640(SB), Y10
-	VCMPPD       $0x11, 32(DI), Y10, Y10
+	VBROADCASTSD constants<>+640(SB), Y9
+	VCMPPD       $0x11, 32(DI), Y9, Y9
 	VBROADCASTSD constants<>+640(SB), Y1
 	VMOVUPD      32(DI), Y5
-	VBLENDVPD    Y10, Y1, Y5, Y5
+	VBLENDVPD    Y9, Y1, Y5, Y5
 	VBROADCASTSD constants<>+608(SB), Y1
 	VBLENDVPD    Y3, Y1, Y5, Y5
 	VBROADCASTSD constants<>+160(SB), Y1
 	VFMADD213PD  constants<>+128(SB), Y5, Y1
 	VSUBPD       constants<>+128(SB), Y1, Y3
-	VBROADCASTSD constants<>+192(SB), Y10
-	VFMADD213PD  Y5, Y3, Y10
-	VFMADD132PD  constants<>+224(SB), Y10, Y3
+	VBROADCASTSD constants<>+192(SB), Y9
+	VFMADD213PD  Y5, Y3, Y9
+	VFMADD132PD  constants<>+224(SB), Y9, Y3
 	VCMPPD       $0x11, constants<>+64(SB), Y5, Y5
-	VBROADCASTSD constants<>+672(SB), Y10
-	VBROADCASTSD constants<>+704(SB), Y11
-	VBLENDVPD    Y5, Y10, Y11, Y11
-	VADDPD       Y11, Y1, Y11
-	VPSLLQ       $0x34, Y11, Y11
-	VPADDQ       constants<>+96(SB), Y11, Y11
+	VBROADCASTSD constants<>+672(SB), Y9
+	VBROADCASTSD constants<>+704(SB), Y8
+	VBLENDVPD    Y5, Y9, Y8, Y8
+	VADDPD       Y8, Y1, Y8
+	VPSLLQ       $0x34, Y8, Y8
+	VPADDQ       constants<>+96(SB), Y8, Y8
 	VBROADCASTSD constants<>+288(SB), Y1
 	VFMADD213PD  constants<>+256(SB), Y3, Y1
 	VFMADD213PD  constants<>+320(SB), Y3, Y1
@@ -5502,22 +6580,22 @@ each:
 	VFMADD213PD  constants<>+544(SB), Y3, Y1
 	VFMADD213PD  constants<>+96(SB), Y3, Y1
 	VFMADD213PD  constants<>+96(SB), Y3, Y1
-	VMULPD       Y11, Y1, Y11
+	VMULPD       Y8, Y1, Y8
 	VBROADCASTSD constants<>+736(SB), Y1
 	VBROADCASTSD constants<>+768(SB), Y3
 	VBLENDVPD    Y5, Y1, Y3, Y3
-	VMULPD       Y3, Y11, Y3
-	VMOVUPD      32(DI), Y11
-	VBLENDVPD    Y0, Y11, Y3, Y3
-	VBLENDVPD    Y9, Y8, Y3, Y8
+	VMULPD       Y3, Y8, Y3
+	VMOVUPD      32(DI), Y8
+	VBLENDVPD    Y0, Y8, Y3, Y3
+	VBLENDVPD    Y7, Y6, Y3, Y6
 
-usual1:
+usual2:
 	VMOVUPD Y2, (BX)
-	VMOVUPD Y8, 32(BX)
+	VMOVUPD Y6, 32(BX)
 	ADDQ    SI, BX
 	ADDQ    AX, DI
-	DECQ    DX
-	JNE     each
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5575,46 +6653,56 @@ by2:
 	VFMADD213PD  constants<>+256(SB), Y10, Y1
 	VBROADCASTSD constants<>+288(SB), Y0
 	VFMADD213PD  constants<>+256(SB), Y11, Y0
-	VFMADD213PD  constants<>+320(SB), Y8, Y3
-	VFMADD213PD  constants<>+320(SB), Y9, Y2
-	VFMADD213PD  constants<>+320(SB), Y10, Y1
-	VFMADD213PD  constants<>+320(SB), Y11, Y0
-	VFMADD213PD  constants<>+352(SB), Y8, Y3
-	VFMADD213PD  constants<>+352(SB), Y9, Y2
-	VFMADD213PD  constants<>+352(SB), Y10, Y1
-	VFMADD213PD  constants<>+352(SB), Y11, Y0
-	VFMADD213PD  constants<>+384(SB), Y8, Y3
-	VFMADD213PD  constants<>+384(SB), Y9, Y2
-	VFMADD213PD  constants<>+384(SB), Y10, Y1
-	VFMADD213PD  constants<>+384(SB), Y11, Y0
-	VFMADD213PD  constants<>+416(SB), Y8, Y3
-	VFMADD213PD  constants<>+416(SB), Y9, Y2
-	VFMADD213PD  constants<>+416(SB), Y10, Y1
-	VFMADD213PD  constants<>+416(SB), Y11, Y0
-	VFMADD213PD  constants<>+448(SB), Y8, Y3
-	VFMADD213PD  constants<>+448(SB), Y9, Y2
-	VFMADD213PD  constants<>+448(SB), Y10, Y1
-	VFMADD213PD  constants<>+448(SB), Y11, Y0
-	VFMADD213PD  constants<>+480(SB), Y8, Y3
-	VFMADD213PD  constants<>+480(SB), Y9, Y2
-	VFMADD213PD  constants<>+480(SB), Y10, Y1
-	VFMADD213PD  constants<>+480(SB), Y11, Y0
-	VFMADD213PD  constants<>+512(SB), Y8, Y3
-	VFMADD213PD  constants<>+512(SB), Y9, Y2
-	VFMADD213PD  constants<>+512(SB), Y10, Y1
-	VFMADD213PD  constants<>+512(SB), Y11, Y0
-	VFMADD213PD  constants<>+544(SB), Y8, Y3
-	VFMADD213PD  constants<>+544(SB), Y9, Y2
-	VFMADD213PD  constants<>+544(SB), Y10, Y1
-	VFMADD213PD  constants<>+544(SB), Y11, Y0
-	VFMADD213PD  constants<>+96(SB), Y8, Y3
-	VFMADD213PD  constants<>+96(SB), Y9, Y2
-	VFMADD213PD  constants<>+96(SB), Y10, Y1
-	VFMADD213PD  constants<>+96(SB), Y11, Y0
-	VFMADD213PD  constants<>+96(SB), Y8, Y3
-	VFMADD213PD  constants<>+96(SB), Y9, Y2
-	VFMADD213PD  constants<>+96(SB), Y10, Y1
-	VFMADD213PD  constants<>+96(SB), Y11, Y0
+	VBROADCASTSD constants<>+320(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+352(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+384(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+416(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+448(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+480(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+512(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+544(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+96(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
+	VBROADCASTSD constants<>+96(SB), Y12
+	VFMADD213PD  Y12, Y8, Y3
+	VFMADD213PD  Y12, Y9, Y2
+	VFMADD213PD  Y12, Y10, Y1
+	VFMADD213PD  Y12, Y11, Y0
 	VPSLLQ       $0x34, Y4, Y4
 	VPSLLQ       $0x34, Y5, Y5
 	VPSLLQ       $0x34, Y6, Y6
@@ -5647,168 +6735,168 @@ by2:
 	VCMPPD       $0x11, constants<>+576(SB), Y1, Y1
 	VCMPPD       $0x11, constants<>+576(SB), Y2, Y2
 	VCMPPD       $0x11, constants<>+576(SB), Y3, Y3
-	VANDPD       Y1, Y0, Y11
-	VANDPD       Y2, Y11, Y11
-	VANDPD       Y3, Y11, Y11
-	VMOVMSKPD    Y11, CX
+	VANDPD       Y1, Y0, Y12
+	VANDPD       Y2, Y12, Y12
+	VANDPD       Y3, Y12, Y12
+	VMOVMSKPD    Y12, CX
 	CMPL         CX, $0x0f
 	JEQ          usual1
-	VBROADCASTSD constants<>+64(SB), Y11
-	VCMPPD       $0x11, (DI), Y11, Y11
-	VMOVUPD      (DI), Y10
-	VCMPPD       $0x11, constants<>+608(SB), Y10, Y10
+	VBROADCASTSD constants<>+64(SB), Y12
+	VCMPPD       $0x11, (DI), Y12, Y12
+	VMOVUPD      (DI), Y11
+	VCMPPD       $0x11, constants<>+608(SB), Y11, Y11
+	VBROADCASTSD constants<>+640(SB), Y10
+	VCMPPD       $0x11, (DI), Y10, Y10
 	VBROADCASTSD constants<>+640(SB), Y9
-	VCMPPD       $0x11, (DI), Y9, Y9
-	VBROADCASTSD constants<>+640(SB), Y8
-	VMOVUPD      (DI), Y12
-	VBLENDVPD    Y9, Y8, Y12, Y12
-	VBROADCASTSD constants<>+608(SB), Y8
-	VBLENDVPD    Y10, Y8, Y12, Y12
-	VBROADCASTSD constants<>+160(SB), Y8
-	VFMADD213PD  constants<>+128(SB), Y12, Y8
-	VSUBPD       constants<>+128(SB), Y8, Y10
-	VBROADCASTSD constants<>+192(SB), Y9
-	VFMADD213PD  Y12, Y10, Y9
-	VFMADD132PD  constants<>+224(SB), Y9, Y10
-	VCMPPD       $0x11, constants<>+64(SB), Y12, Y12
-	VBROADCASTSD constants<>+672(SB), Y9
+	VMOVUPD      (DI), Y8
+	VBLENDVPD    Y10, Y9, Y8, Y8
+	VBROADCASTSD constants<>+608(SB), Y9
+	VBLENDVPD    Y11, Y9, Y8, Y8
+	VBROADCASTSD constants<>+160(SB), Y9
+	VFMADD213PD  constants<>+128(SB), Y8, Y9
+	VSUBPD       constants<>+128(SB), Y9, Y11
+	VBROADCASTSD constants<>+192(SB), Y10
+	VFMADD213PD  Y8, Y11, Y10
+	VFMADD132PD  constants<>+224(SB), Y10, Y11
+	VCMPPD       $0x11, constants<>+64(SB), Y8, Y8
+	VBROADCASTSD constants<>+672(SB), Y10
 	VBROADCASTSD constants<>+704(SB), Y13
-	VBLENDVPD    Y12, Y9, Y13, Y13
-	VADDPD       Y13, Y8, Y13
+	VBLENDVPD    Y8, Y10, Y13, Y13
+	VADDPD       Y13, Y9, Y13
 	VPSLLQ       $0x34, Y13, Y13
 	VPADDQ       constants<>+96(SB), Y13, Y13
-	VBROADCASTSD constants<>+288(SB), Y8
-	VFMADD213PD  constants<>+256(SB), Y10, Y8
-	VFMADD213PD  constants<>+320(SB), Y10, Y8
-	VFMADD213PD  constants<>+352(SB), Y10, Y8
-	VFMADD213PD  constants<>+384(SB), Y10, Y8
-	VFMADD213PD  constants<>+416(SB), Y10, Y8
-	VFMADD213PD  constants<>+448(SB), Y10, Y8
-	VFMADD213PD  constants<>+480(SB), Y10, Y8
-	VFMADD213PD  constants<>+512(SB), Y10, Y8
-	VFMADD213PD  constants<>+544(SB), Y10, Y8
-	VFMADD213PD  constants<>+96(SB), Y10, Y8
-	VFMADD213PD  constants<>+96(SB), Y10, Y8
-	VMULPD       Y13, Y8, Y13
-	VBROADCASTSD constants<>+736(SB), Y8
-	VBROADCASTSD constants<>+768(SB), Y10
-	VBLENDVPD    Y12, Y8, Y10, Y10
-	VMULPD       Y10, Y13, Y10
+	VBROADCASTSD constants<>+288(SB), Y9
+	VFMADD213PD  constants<>+256(SB), Y11, Y9
+	VFMADD213PD  constants<>+320(SB), Y11, Y9
+	VFMADD213PD  constants<>+352(SB), Y11, Y9
+	VFMADD213PD  constants<>+384(SB), Y11, Y9
+	VFMADD213PD  constants<>+416(SB), Y11, Y9
+	VFMADD213PD  constants<>+448(SB), Y11, Y9
+	VFMADD213PD  constants<>+480(SB), Y11, Y9
+	VFMADD213PD  constants<>+512(SB), Y11, Y9
+	VFMADD213PD  constants<>+544(SB), Y11, Y9
+	VFMADD213PD  constants<>+96(SB), Y11, Y9
+	VFMADD213PD  constants<>+96(SB), Y11, Y9
+	VMULPD       Y13, Y9, Y13
+	VBROADCASTSD constants<>+736(SB), Y9
+	VBROADCASTSD constants<>+768(SB), Y11
+	VBLENDVPD    Y8, Y9, Y11, Y11
+	VMULPD       Y11, Y13, Y11
 	VBROADCASTSD constants<>+96(SB), Y13
-	VBLENDVPD    Y11, Y13, Y10, Y10
-	VBLENDVPD    Y0, Y4, Y10, Y4
-	VBROADCASTSD constants<>+64(SB), Y10
-	VCMPPD       $0x11, 32(DI), Y10, Y10
+	VBLENDVPD    Y12, Y13, Y11, Y11
+	VBLENDVPD    Y0, Y4, Y11, Y4
+	VBROADCASTSD constants<>+64(SB), Y11
+	VCMPPD       $0x11, 32(DI), Y11, Y11
 	VMOVUPD      32(DI), Y0
 	VCMPPD       $0x11, constants<>+608(SB), Y0, Y0
 	VBROADCASTSD constants<>+640(SB), Y13
 	VCMPPD       $0x11, 32(DI), Y13, Y13
-	VBROADCASTSD constants<>+640(SB), Y11
-	VMOVUPD      32(DI), Y8
-	VBLENDVPD    Y13, Y11, Y8, Y8
-	VBROADCASTSD constants<>+608(SB), Y11
-	VBLENDVPD    Y0, Y11, Y8, Y8
-	VBROADCASTSD constants<>+160(SB), Y11
-	VFMADD213PD  constants<>+128(SB), Y8, Y11
-	VSUBPD       constants<>+128(SB), Y11, Y0
+	VBROADCASTSD constants<>+640(SB), Y12
+	VMOVUPD      32(DI), Y9
+	VBLENDVPD    Y13, Y12, Y9, Y9
+	VBROADCASTSD constants<>+608(SB), Y12
+	VBLENDVPD    Y0, Y12, Y9, Y9
+	VBROADCASTSD constants<>+160(SB), Y12
+	VFMADD213PD  constants<>+128(SB), Y9, Y12
+	VSUBPD       constants<>+128(SB), Y12, Y0
 	VBROADCASTSD constants<>+192(SB), Y13
-	VFMADD213PD  Y8, Y0, Y13
+	VFMADD213PD  Y9, Y0, Y13
 	VFMADD132PD  constants<>+224(SB), Y13, Y0
-	VCMPPD       $0x11, constants<>+64(SB), Y8, Y8
+	VCMPPD       $0x11, constants<>+64(SB), Y9, Y9
 	VBROADCASTSD constants<>+672(SB), Y13
-	VBROADCASTSD constants<>+704(SB), Y12
-	VBLENDVPD    Y8, Y13, Y12, Y12
-	VADDPD       Y12, Y11, Y12
-	VPSLLQ       $0x34, Y12, Y12
-	VPADDQ       constants<>+96(SB), Y12, Y12
-	VBROADCASTSD constants<>+288(SB), Y11
-	VFMADD213PD  constants<>+256(SB), Y0, Y11
-	VFMADD213PD  constants<>+320(SB), Y0, Y11
-	VFMADD213PD  constants<>+352(SB), Y0, Y11
-	VFMADD213PD  constants<>+384(SB), Y0, Y11
-	VFMADD213PD  constants<>+416(SB), Y0, Y11
-	VFMADD213PD  constants<>+448(SB), Y0, Y11
-	VFMADD213PD  constants<>+480(SB), Y0, Y11
-	VFMADD213PD  constants<>+512(SB), Y0, Y11
-	VFMADD213PD  constants<>+544(SB), Y0, Y11
-	VFMADD213PD  constants<>+96(SB), Y0, Y11
-	VFMADD213PD  constants<>+96(SB), Y0, Y11
-	VMULPD       Y12, Y11, Y12
-	VBROADCASTSD constants<>+736(SB), Y11
+	VBROADCASTSD constants<>+704(SB), Y8
+	VBLENDVPD    Y9, Y13, Y8, Y8
+	VADDPD       Y8, Y12, Y8
+	VPSLLQ       $0x34, Y8, Y8
+	VPADDQ       constants<>+96(SB), Y8, Y8
+	VBROADCASTSD constants<>+288(SB), Y12
+	VFMADD213PD  constants<>+256(SB), Y0, Y12
+	VFMADD213PD  constants<>+320(SB), Y0, Y12
+	VFMADD213PD  constants<>+352(SB), Y0, Y12
+	VFMADD213PD  constants<>+384(SB), Y0, Y12
+	VFMADD213PD  constants<>+416(SB), Y0, Y12
+	VFMADD213PD  constants<>+448(SB), Y0, Y12
+	VFMADD213PD  constants<>+480(SB), Y0, Y12
+	VFMADD213PD  constants<>+512(SB), Y0, Y12
+	VFMADD213PD  constants<>+544(SB), Y0, Y12
+	VFMADD213PD  constants<>+96(SB), Y0, Y12
+	VFMADD213PD  constants<>+96(SB), Y0, Y12
+	VMULPD       Y8, Y12, Y8
+	VBROADCASTSD constants<>+736(SB), Y12
 	VBROADCASTSD constants<>+768(SB), Y0
-	VBLENDVPD    Y8, Y11, Y0, Y0
-	VMULPD       Y0, Y12, Y0
-	VBROADCASTSD constants<>+96(SB), Y12
-	VBLENDVPD    Y10, Y12, Y0, Y0
+	VBLENDVPD    Y9, Y12, Y0, Y0
+	VMULPD       Y0, Y8, Y0
+	VBROADCASTSD constants<>+96(SB), Y8
+	VBLENDVPD    Y11, Y8, Y0, Y0
 	VBLENDVPD    Y1, Y5, Y0, Y5
 	VBROADCASTSD constants<>+64(SB), Y0
 	VCMPPD       $0x11, (DI)(AX*1), Y0, Y0
 	VMOVUPD      (DI)(AX*1), Y1
 	VCMPPD       $0x11, constants<>+608(SB), Y1, Y1
-	VBROADCASTSD constants<>+640(SB), Y12
-	VCMPPD       $0x11, (DI)(AX*1), Y12, Y12
-	VBROADCASTSD constants<>+640(SB), Y10
-	VMOVUPD      (DI)(AX*1), Y11
-	VBLENDVPD    Y12, Y10, Y11, Y11
-	VBROADCASTSD constants<>+608(SB), Y10
-	VBLENDVPD    Y1, Y10, Y11, Y11
-	VBROADCASTSD constants<>+160(SB), Y10
-	VFMADD213PD  constants<>+128(SB), Y11, Y10
-	VSUBPD       constants<>+128(SB), Y10, Y1
-	VBROADCASTSD constants<>+192(SB), Y12
-	VFMADD213PD  Y11, Y1, Y12
-	VFMADD132PD  constants<>+224(SB), Y12, Y1
-	VCMPPD       $0x11, constants<>+64(SB), Y11, Y11
-	VBROADCASTSD constants<>+672(SB), Y12
-	VBROADCASTSD constants<>+704(SB), Y8
-	VBLENDVPD    Y11, Y12, Y8, Y8
-	VADDPD       Y8, Y10, Y8
-	VPSLLQ       $0x34, Y8, Y8
-	VPADDQ       constants<>+96(SB), Y8, Y8
-	VBROADCASTSD constants<>+288(SB), Y10
-	VFMADD213PD  constants<>+256(SB), Y1, Y10
-	VFMADD213PD  constants<>+320(SB), Y1, Y10
-	VFMADD213PD  constants<>+352(SB), Y1, Y10
-	VFMADD213PD  constants<>+384(SB), Y1, Y10
-	VFMADD213PD  constants<>+416(SB), Y1, Y10
-	VFMADD213PD  constants<>+448(SB), Y1, Y10
-	VFMADD213PD  constants<>+480(SB), Y1, Y10
-	VFMADD213PD  constants<>+512(SB), Y1, Y10
-	VFMADD213PD  constants<>+544(SB), Y1, Y10
-	VFMADD213PD  constants<>+96(SB), Y1, Y10
-	VFMADD213PD  constants<>+96(SB), Y1, Y10
-	VMULPD       Y8, Y10, Y8
-	VBROADCASTSD constants<>+736(SB), Y10
+	VBROADCASTSD constants<>+640(SB), Y8
+	VCMPPD       $0x11, (DI)(AX*1), Y8, Y8
+	VBROADCASTSD constants<>+640(SB), Y11
+	VMOVUPD      (DI)(AX*1), Y12
+	VBLENDVPD    Y8, Y11, Y12, Y12
+	VBROADCASTSD constants<>+608(SB), Y11
+	VBLENDVPD    Y1, Y11, Y12, Y12
+	VBROADCASTSD constants<>+160(SB), Y11
+	VFMADD213PD  constants<>+128(SB), Y12, Y11
+	VSUBPD       constants<>+128(SB), Y11, Y1
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y12, Y1, Y8
+	VFMADD132PD  constants<>+224(SB), Y8, Y1
+	VCMPPD       $0x11, constants<>+64(SB), Y12, Y12
+	VBROADCASTSD constants<>+672(SB), Y8
+	VBROADCASTSD constants<>+704(SB), Y9
+	VBLENDVPD    Y12, Y8, Y9, Y9
+	VADDPD       Y9, Y11, Y9
+	VPSLLQ       $0x34, Y9, Y9
+	VPADDQ       constants<>+96(SB), Y9, Y9
+	VBROADCASTSD constants<>+288(SB), Y11
+	VFMADD213PD  constants<>+256(SB), Y1, Y11
+	VFMADD213PD  constants<>+320(SB), Y1, Y11
+	VFMADD213PD  constants<>+352(SB), Y1, Y11
+	VFMADD213PD  constants<>+384(SB), Y1, Y11
+	VFMADD213PD  constants<>+416(SB), Y1, Y11
+	VFMADD213PD  constants<>+448(SB), Y1, Y11
+	VFMADD213PD  constants<>+480(SB), Y1, Y11
+	VFMADD213PD  constants<>+512(SB), Y1, Y11
+	VFMADD213PD  constants<>+544(SB), Y1, Y11
+	VFMADD213PD  constants<>+96(SB), Y1, Y11
+	VFMADD213PD  constants<>+96(SB), Y1, Y11
+	VMULPD       Y9, Y11, Y9
+	VBROADCASTSD constants<>+736(SB), Y11
 	VBROADCASTSD constants<>+768(SB), Y1
-	VBLENDVPD    Y11, Y10, Y1, Y1
-	VMULPD       Y1, Y8, Y1
-	VBROADCASTSD constants<>+96(SB), Y8
-	VBLENDVPD    Y0, Y8, Y1, Y1
+	VBLENDVPD    Y12, Y11, Y1, Y1
+	VMULPD       Y1, Y9, Y1
+	VBROADCASTSD constants<>+96(SB), Y9
+	VBLENDVPD    Y0, Y9, Y1, Y1
 	VBLENDVPD    Y2, Y6, Y1, Y6
 	VBROADCASTSD constants<>+64(SB), Y1
 	VCMPPD       $0x11, 32(DI)(AX*1), Y1, Y1
 	VMOVUPD      32(DI)(AX*1), Y2
 	VCMPPD       $0x11, constants<>+608(SB), Y2, Y2
-	VBROADCASTSD constants<>+640(SB), Y8
-	VCMPPD       $0x11, 32(DI)(AX*1), Y8, Y8
+	VBROADCASTSD constants<>+640(SB), Y9
+	VCMPPD       $0x11, 32(DI)(AX*1), Y9, Y9
 	VBROADCASTSD constants<>+640(SB), Y0
-	VMOVUPD      32(DI)(AX*1), Y10
-	VBLENDVPD    Y8, Y0, Y10, Y10
+	VMOVUPD      32(DI)(AX*1), Y11
+	VBLENDVPD    Y9, Y0, Y11, Y11
 	VBROADCASTSD constants<>+608(SB), Y0
-	VBLENDVPD    Y2, Y0, Y10, Y10
+	VBLENDVPD    Y2, Y0, Y11, Y11
 	VBROADCASTSD constants<>+160(SB), Y0
-	VFMADD213PD  constants<>+128(SB), Y10, Y0
+	VFMADD213PD  constants<>+128(SB), Y11, Y0
 	VSUBPD       constants<>+128(SB), Y0, Y2
-	VBROADCASTSD constants<>+192(SB), Y8
-	VFMADD213PD  Y10, Y2, Y8
-	VFMADD132PD  constants<>+224(SB), Y8, Y2
-	VCMPPD       $0x11, constants<>+64(SB), Y10, Y10
-	VBROADCASTSD constants<>+672(SB), Y8
-	VBROADCASTSD constants<>+704(SB), Y11
-	VBLENDVPD    Y10, Y8, Y11, Y11
-	VADDPD       Y11, Y0, Y11
-	VPSLLQ       $0x34, Y11, Y11
-	VPADDQ       constants<>+96(SB), Y11, Y11
+	VBROADCASTSD constants<>+192(SB), Y9
+	VFMADD213PD  Y11, Y2, Y9
+	VFMADD132PD  constants<>+224(SB), Y9, Y2
+	VCMPPD       $0x11, constants<>+64(SB), Y11, Y11
+	VBROADCASTSD constants<>+672(SB), Y9
+	VBROADCASTSD constants<>+704(SB), Y12
+	VBLENDVPD    Y11, Y9, Y12, Y12
+	VADDPD       Y12, Y0, Y12
+	VPSLLQ       $0x34, Y12, Y12
+	VPADDQ       constants<>+96(SB), Y12, Y12
 	VBROADCASTSD constants<>+288(SB), Y0
 	VFMADD213PD  constants<>+256(SB), Y2, Y0
 	VFMADD213PD  constants<>+320(SB), Y2, Y0
@@ -5821,13 +6909,13 @@ by2:
 	VFMADD213PD  constants<>+544(SB), Y2, Y0
 	VFMADD213PD  constants<>+96(SB), Y2, Y0
 	VFMADD213PD  constants<>+96(SB), Y2, Y0
-	VMULPD       Y11, Y0, Y11
+	VMULPD       Y12, Y0, Y12
 	VBROADCASTSD constants<>+736(SB), Y0
 	VBROADCASTSD constants<>+768(SB), Y2
-	VBLENDVPD    Y10, Y0, Y2, Y2
-	VMULPD       Y2, Y11, Y2
-	VBROADCASTSD constants<>+96(SB), Y11
-	VBLENDVPD    Y1, Y11, Y2, Y2
+	VBLENDVPD    Y11, Y0, Y2, Y2
+	VMULPD       Y2, Y12, Y2
+	VBROADCASTSD constants<>+96(SB), Y12
+	VBLENDVPD    Y1, Y12, Y2, Y2
 	VBLENDVPD    Y3, Y7, Y2, Y7
 
 usual1:
@@ -6141,49 +7229,45 @@ usual1:
 	VDIVPD       Y0, Y1, Y0
 	VMULPD       Y4, Y4, Y11
 	VMULPD       Y0, Y0, Y6
-	VMULPD       Y11, Y11, Y7
-	VMULPD       Y6, Y6, Y8
-	VBROADCASTSD constants<>+960(SB), Y5
-	VFMADD213PD  constants<>+928(SB), Y7, Y5
-	VBROADCASTSD constants<>+960(SB), Y9
-	VFMADD213PD  constants<>+928(SB), Y8, Y9
-	VBROADCASTSD constants<>+1024(SB), Y12
-	VFMADD213PD  constants<>+992(SB), Y7, Y12
-	VBROADCASTSD constants<>+1024(SB), Y13
-	VFMADD213PD  constants<>+992(SB), Y8, Y13
-	VFMADD213PD  constants<>+1056(SB), Y7, Y5
-	VFMADD213PD  constants<>+1056(SB), Y8, Y9
-	VFMADD213PD  constants<>+1088(SB), Y7, Y12
-	VFMADD213PD  constants<>+1088(SB), Y8, Y13
-	VFMADD213PD  constants<>+1120(SB), Y7, Y5
-	VFMADD213PD  constants<>+1120(SB), Y8, Y9
-	VFMADD213PD  Y5, Y11, Y12
-	VFMADD213PD  Y9, Y6, Y13
-	VFMADD213PD  Y10, Y11, Y12
-	VFMADD213PD  Y1, Y6, Y13
-	VFMADD213PD  Y10, Y12, Y4
-	VFMADD213PD  Y1, Y13, Y0
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  constants<>+928(SB), Y11, Y7
+	VBROADCASTSD constants<>+960(SB), Y8
+	VFMADD213PD  constants<>+928(SB), Y6, Y8
+	VFMADD213PD  constants<>+992(SB), Y11, Y7
+	VFMADD213PD  constants<>+992(SB), Y6, Y8
+	VFMADD213PD  constants<>+1024(SB), Y11, Y7
+	VFMADD213PD  constants<>+1024(SB), Y6, Y8
+	VFMADD213PD  constants<>+1056(SB), Y11, Y7
+	VFMADD213PD  constants<>+1056(SB), Y6, Y8
+	VFMADD213PD  constants<>+1088(SB), Y11, Y7
+	VFMADD213PD  constants<>+1088(SB), Y6, Y8
+	VFMADD213PD  constants<>+1120(SB), Y11, Y7
+	VFMADD213PD  constants<>+1120(SB), Y6, Y8
+	VFMADD213PD  Y10, Y11, Y7
+	VFMADD213PD  Y1, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y4
+	VFMADD213PD  Y1, Y8, Y0
 	VPADDQ       constants<>+800(SB), Y2, Y1
-	VPADDQ       constants<>+800(SB), Y3, Y13
+	VPADDQ       constants<>+800(SB), Y3, Y8
 	VPSRLQ       $0x34, Y1, Y1
-	VPSRLQ       $0x34, Y13, Y13
+	VPSRLQ       $0x34, Y8, Y8
 	VORPD        constants<>+1152(SB), Y1, Y1
-	VORPD        constants<>+1152(SB), Y13, Y13
+	VORPD        constants<>+1152(SB), Y8, Y8
 	VSUBPD       constants<>+1184(SB), Y1, Y1
-	VSUBPD       constants<>+1184(SB), Y13, Y13
+	VSUBPD       constants<>+1184(SB), Y8, Y8
 	VFMADD231PD  constants<>+1216(SB), Y1, Y4
-	VFMADD231PD  constants<>+1216(SB), Y13, Y0
+	VFMADD231PD  constants<>+1216(SB), Y8, Y0
 	VFMADD132PD  constants<>+1248(SB), Y4, Y1
-	VFMADD132PD  constants<>+1248(SB), Y0, Y13
+	VFMADD132PD  constants<>+1248(SB), Y0, Y8
 	VBROADCASTSD constants<>+1280(SB), Y0
 	VCMPPD       $0x12, Y2, Y0, Y0
 	VBROADCASTSD constants<>+1280(SB), Y4
 	VCMPPD       $0x12, Y3, Y4, Y4
 	VCMPPD       $0x11, constants<>+1312(SB), Y2, Y10
-	VCMPPD       $0x11, constants<>+1312(SB), Y3, Y12
+	VCMPPD       $0x11, constants<>+1312(SB), Y3, Y7
 	VANDPD       Y0, Y10, Y10
-	VANDPD       Y4, Y12, Y12
-	VANDPD       Y12, Y10, Y4
+	VANDPD       Y4, Y7, Y7
+	VANDPD       Y7, Y10, Y4
 	VMOVMSKPD    Y4, CX
 	CMPL         CX, $0x0f
 	JEQ          usual2
@@ -6196,17 +7280,15 @@ usual1:
 	VSUBPD       Y0, Y6, Y6
 	VDIVPD       Y6, Y0, Y6
 	VMULPD       Y6, Y6, Y11
-	VMULPD       Y11, Y11, Y9
 	VBROADCASTSD constants<>+960(SB), Y5
-	VFMADD213PD  constants<>+928(SB), Y9, Y5
-	VBROADCASTSD constants<>+1024(SB), Y8
-	VFMADD213PD  constants<>+992(SB), Y9, Y8
-	VFMADD213PD  constants<>+1056(SB), Y9, Y5
-	VFMADD213PD  constants<>+1088(SB), Y9, Y8
-	VFMADD213PD  constants<>+1120(SB), Y9, Y5
-	VFMADD213PD  Y5, Y11, Y8
-	VFMADD213PD  Y0, Y11, Y8
-	VFMADD213PD  Y0, Y8, Y6
+	VFMADD213PD  constants<>+928(SB), Y11, Y5
+	VFMADD213PD  constants<>+992(SB), Y11, Y5
+	VFMADD213PD  constants<>+1024(SB), Y11, Y5
+	VFMADD213PD  constants<>+1056(SB), Y11, Y5
+	VFMADD213PD  constants<>+1088(SB), Y11, Y5
+	VFMADD213PD  constants<>+1120(SB), Y11, Y5
+	VFMADD213PD  Y0, Y11, Y5
+	VFMADD213PD  Y0, Y5, Y6
 	VPADDQ       constants<>+800(SB), Y4, Y4
 	VPSRLQ       $0x34, Y4, Y4
 	VORPD        constants<>+1152(SB), Y4, Y4
@@ -6218,9 +7300,9 @@ usual1:
 	VCMPPD       $0x11, constants<>+1312(SB), Y2, Y0
 	VANDPD       Y6, Y0, Y0
 	VCMPPD       $0x00, constants<>+64(SB), Y2, Y6
-	VCMPPD       $0x11, constants<>+64(SB), Y2, Y8
+	VCMPPD       $0x11, constants<>+64(SB), Y2, Y5
 	VBROADCASTSD constants<>+1440(SB), Y11
-	VBLENDVPD    Y8, Y11, Y2, Y2
+	VBLENDVPD    Y5, Y11, Y2, Y2
 	VBROADCASTSD constants<>+1472(SB), Y11
 	VBLENDVPD    Y6, Y11, Y2, Y2
 	VBLENDVPD    Y0, Y4, Y2, Y2
@@ -6234,17 +7316,15 @@ usual1:
 	VSUBPD       Y10, Y4, Y4
 	VDIVPD       Y4, Y10, Y4
 	VMULPD       Y4, Y4, Y0
-	VMULPD       Y0, Y0, Y11
-	VBROADCASTSD constants<>+960(SB), Y6
-	VFMADD213PD  constants<>+928(SB), Y11, Y6
-	VBROADCASTSD constants<>+1024(SB), Y8
-	VFMADD213PD  constants<>+992(SB), Y11, Y8
-	VFMADD213PD  constants<>+1056(SB), Y11, Y6
-	VFMADD213PD  constants<>+1088(SB), Y11, Y8
-	VFMADD213PD  constants<>+1120(SB), Y11, Y6
-	VFMADD213PD  Y6, Y0, Y8
-	VFMADD213PD  Y10, Y0, Y8
-	VFMADD213PD  Y10, Y8, Y4
+	VBROADCASTSD constants<>+960(SB), Y11
+	VFMADD213PD  constants<>+928(SB), Y0, Y11
+	VFMADD213PD  constants<>+992(SB), Y0, Y11
+	VFMADD213PD  constants<>+1024(SB), Y0, Y11
+	VFMADD213PD  constants<>+1056(SB), Y0, Y11
+	VFMADD213PD  constants<>+1088(SB), Y0, Y11
+	VFMADD213PD  constants<>+1120(SB), Y0, Y11
+	VFMADD213PD  Y10, Y0, Y11
+	VFMADD213PD  Y10, Y11, Y4
 	VPADDQ       constants<>+800(SB), Y2, Y2
 	VPSRLQ       $0x34, Y2, Y2
 	VORPD        constants<>+1152(SB), Y2, Y2
@@ -6256,21 +7336,21 @@ usual1:
 	VCMPPD       $0x11, constants<>+1312(SB), Y3, Y10
 	VANDPD       Y4, Y10, Y10
 	VCMPPD       $0x00, constants<>+64(SB), Y3, Y4
-	VCMPPD       $0x11, constants<>+64(SB), Y3, Y8
+	VCMPPD       $0x11, constants<>+64(SB), Y3, Y11
 	VBROADCASTSD constants<>+1440(SB), Y0
-	VBLENDVPD    Y8, Y0, Y3, Y3
+	VBLENDVPD    Y11, Y0, Y3, Y3
 	VBROADCASTSD constants<>+1472(SB), Y0
 	VBLENDVPD    Y4, Y0, Y3, Y3
 	VBLENDVPD    Y10, Y2, Y3, Y3
-	VBLENDVPD    Y12, Y13, Y3, Y13
+	VBLENDVPD    Y7, Y8, Y3, Y8
 
 usual2:
 	VBROADCASTSD constants<>+96(SB), Y3
 	VDIVPD       (DI), Y3, Y3
-	VBROADCASTSD constants<>+96(SB), Y12
-	VDIVPD       32(DI), Y12, Y12
+	VBROADCASTSD constants<>+96(SB), Y7
+	VDIVPD       32(DI), Y7, Y7
 	VMULPD       Y3, Y3, Y2
-	VMULPD       Y12, Y12, Y10
+	VMULPD       Y7, Y7, Y10
 	VBROADCASTSD constants<>+2656(SB), Y0
 	VFMADD213PD  constants<>+2624(SB), Y2, Y0
 	VBROADCASTSD constants<>+2656(SB), Y4
@@ -6284,14 +7364,14 @@ usual2:
 	VFMADD213PD  constants<>+2784(SB), Y2, Y0
 	VFMADD213PD  constants<>+2784(SB), Y10, Y4
 	VFMADD213PD  constants<>+2816(SB), Y3, Y0
-	VFMADD213PD  constants<>+2816(SB), Y12, Y4
-	VMOVUPD      (DI), Y12
-	VSUBPD       constants<>+1920(SB), Y12, Y12
+	VFMADD213PD  constants<>+2816(SB), Y7, Y4
+	VMOVUPD      (DI), Y7
+	VSUBPD       constants<>+1920(SB), Y7, Y7
 	VMOVUPD      32(DI), Y3
 	VSUBPD       constants<>+1920(SB), Y3, Y3
 	VSUBPD       constants<>+96(SB), Y1, Y10
-	VSUBPD       constants<>+96(SB), Y13, Y2
-	VFMADD213PD  Y0, Y10, Y12
+	VSUBPD       constants<>+96(SB), Y8, Y2
+	VFMADD213PD  Y0, Y10, Y7
 	VFMADD213PD  Y4, Y2, Y3
 	VBROADCASTSD constants<>+2272(SB), Y4
 	VCMPPD       $0x12, (DI), Y4, Y4
@@ -6305,71 +7385,71 @@ usual2:
 	VROUNDPD     $0x09, Y0, Y0
 	VMOVUPD      32(DI), Y10
 	VROUNDPD     $0x09, Y10, Y10
-	VMOVUPD      (DI), Y8
-	VSUBPD       Y0, Y8, Y0
-	VMOVUPD      32(DI), Y8
-	VSUBPD       Y10, Y8, Y10
-	VCMPPD       $0x11, constants<>+1920(SB), Y0, Y8
+	VMOVUPD      (DI), Y11
+	VSUBPD       Y0, Y11, Y0
+	VMOVUPD      32(DI), Y11
+	VSUBPD       Y10, Y11, Y10
+	VCMPPD       $0x11, constants<>+1920(SB), Y0, Y11
 	VCMPPD       $0x11, constants<>+1920(SB), Y10, Y6
-	VSUBPD       constants<>+96(SB), Y0, Y11
-	VSUBPD       constants<>+96(SB), Y10, Y5
-	VBLENDVPD    Y8, Y0, Y11, Y11
-	VBLENDVPD    Y6, Y10, Y5, Y5
-	VMULPD       Y11, Y11, Y10
-	VMULPD       Y5, Y5, Y6
+	VSUBPD       constants<>+96(SB), Y0, Y5
+	VSUBPD       constants<>+96(SB), Y10, Y9
+	VBLENDVPD    Y11, Y0, Y5, Y5
+	VBLENDVPD    Y6, Y10, Y9, Y9
+	VMULPD       Y5, Y5, Y10
+	VMULPD       Y9, Y9, Y6
 	VBROADCASTSD constants<>+2880(SB), Y0
 	VFMADD213PD  constants<>+2848(SB), Y10, Y0
-	VBROADCASTSD constants<>+2880(SB), Y8
-	VFMADD213PD  constants<>+2848(SB), Y6, Y8
-	VBROADCASTSD constants<>+2944(SB), Y9
-	VFMADD213PD  constants<>+2912(SB), Y10, Y9
-	VBROADCASTSD constants<>+2944(SB), Y7
-	VFMADD213PD  constants<>+2912(SB), Y6, Y7
+	VBROADCASTSD constants<>+2880(SB), Y11
+	VFMADD213PD  constants<>+2848(SB), Y6, Y11
+	VBROADCASTSD constants<>+2944(SB), Y12
+	VFMADD213PD  constants<>+2912(SB), Y10, Y12
+	VBROADCASTSD constants<>+2944(SB), Y13
+	VFMADD213PD  constants<>+2912(SB), Y6, Y13
 	VFMADD213PD  constants<>+2976(SB), Y10, Y0
-	VFMADD213PD  constants<>+2976(SB), Y6, Y8
-	VFMADD213PD  constants<>+3008(SB), Y10, Y9
-	VFMADD213PD  constants<>+3008(SB), Y6, Y7
+	VFMADD213PD  constants<>+2976(SB), Y6, Y11
+	VFMADD213PD  constants<>+3008(SB), Y10, Y12
+	VFMADD213PD  constants<>+3008(SB), Y6, Y13
 	VFMADD213PD  constants<>+3040(SB), Y10, Y0
-	VFMADD213PD  constants<>+3040(SB), Y6, Y8
-	VFMADD213PD  constants<>+3072(SB), Y10, Y9
-	VFMADD213PD  constants<>+3072(SB), Y6, Y7
+	VFMADD213PD  constants<>+3040(SB), Y6, Y11
+	VFMADD213PD  constants<>+3072(SB), Y10, Y12
+	VFMADD213PD  constants<>+3072(SB), Y6, Y13
 	VFMADD213PD  constants<>+3104(SB), Y10, Y0
-	VFMADD213PD  constants<>+3104(SB), Y6, Y8
-	VFMADD213PD  constants<>+3136(SB), Y10, Y9
-	VFMADD213PD  constants<>+3136(SB), Y6, Y7
+	VFMADD213PD  constants<>+3104(SB), Y6, Y11
+	VFMADD213PD  constants<>+3136(SB), Y10, Y12
+	VFMADD213PD  constants<>+3136(SB), Y6, Y13
 	VFMADD213PD  constants<>+3168(SB), Y10, Y0
-	VFMADD213PD  constants<>+3168(SB), Y6, Y8
-	VFMADD213PD  constants<>+3200(SB), Y10, Y9
-	VFMADD213PD  constants<>+3200(SB), Y6, Y7
+	VFMADD213PD  constants<>+3168(SB), Y6, Y11
+	VFMADD213PD  constants<>+3200(SB), Y10, Y12
+	VFMADD213PD  constants<>+3200(SB), Y6, Y13
 	VFMADD213PD  constants<>+3232(SB), Y10, Y0
-	VFMADD213PD  constants<>+3232(SB), Y6, Y8
-	VFMADD213PD  constants<>+3264(SB), Y10, Y9
-	VFMADD213PD  constants<>+3264(SB), Y6, Y7
+	VFMADD213PD  constants<>+3232(SB), Y6, Y11
+	VFMADD213PD  constants<>+3264(SB), Y10, Y12
+	VFMADD213PD  constants<>+3264(SB), Y6, Y13
 	VFMADD213PD  constants<>+3296(SB), Y10, Y0
-	VFMADD213PD  constants<>+3296(SB), Y6, Y8
-	VFMADD213PD  constants<>+3328(SB), Y10, Y9
-	VFMADD213PD  constants<>+3328(SB), Y6, Y7
+	VFMADD213PD  constants<>+3296(SB), Y6, Y11
+	VFMADD213PD  constants<>+3328(SB), Y10, Y12
+	VFMADD213PD  constants<>+3328(SB), Y6, Y13
 	VFMADD213PD  constants<>+3360(SB), Y10, Y0
-	VFMADD213PD  constants<>+3360(SB), Y6, Y8
-	VFMADD213PD  constants<>+3392(SB), Y10, Y9
-	VFMADD213PD  constants<>+3392(SB), Y6, Y7
-	VFMADD213PD  Y9, Y11, Y0
-	VFMADD213PD  Y7, Y5, Y8
-	VMOVUPD      (DI), Y7
-	VCMPPD       $0x11, constants<>+2304(SB), Y7, Y7
-	VMOVUPD      32(DI), Y9
-	VCMPPD       $0x11, constants<>+2304(SB), Y9, Y9
+	VFMADD213PD  constants<>+3360(SB), Y6, Y11
+	VFMADD213PD  constants<>+3392(SB), Y10, Y12
+	VFMADD213PD  constants<>+3392(SB), Y6, Y13
+	VFMADD213PD  Y12, Y5, Y0
+	VFMADD213PD  Y13, Y9, Y11
+	VMOVUPD      (DI), Y13
+	VCMPPD       $0x11, constants<>+2304(SB), Y13, Y13
+	VMOVUPD      32(DI), Y12
+	VCMPPD       $0x11, constants<>+2304(SB), Y12, Y12
 	VXORPD       constants<>+0(SB), Y1, Y6
-	VXORPD       constants<>+0(SB), Y13, Y10
-	VBLENDVPD    Y7, Y6, Y1, Y1
-	VBLENDVPD    Y9, Y10, Y13, Y13
-	VFMADD213PD  Y1, Y11, Y0
-	VFMADD213PD  Y13, Y5, Y8
-	VBLENDVPD    Y4, Y12, Y0, Y12
-	VBLENDVPD    Y2, Y3, Y8, Y3
+	VXORPD       constants<>+0(SB), Y8, Y10
+	VBLENDVPD    Y13, Y6, Y1, Y1
+	VBLENDVPD    Y12, Y10, Y8, Y8
+	VFMADD213PD  Y1, Y5, Y0
+	VFMADD213PD  Y8, Y9, Y11
+	VBLENDVPD    Y4, Y7, Y0, Y7
+	VBLENDVPD    Y2, Y3, Y11, Y3
 
 usual3:
-	VMOVUPD Y12, (BX)
+	VMOVUPD Y7, (BX)
 	VMOVUPD Y3, 32(BX)
 	ADDQ    SI, BX
 	ADDQ    AX, DI
@@ -6392,322 +7472,1173 @@ TEXT ·normalQuantileAVX2(SB), NOSPLIT, $0-24
 	IMULQ CX, DI
 	ADDQ  24(AX), DI
 	MOVQ  32(AX), AX
+	CMPQ  DX, $0x02
+	JLT   by2end
 
-each:
+by2:
 	VBROADCASTSD constants<>+96(SB), Y0
 	VSUBPD       (DI), Y0, Y0
 	VBROADCASTSD constants<>+96(SB), Y1
 	VSUBPD       32(DI), Y1, Y1
-	VMOVUPD      (DI), Y2
-	VMINPD       Y0, Y2, Y2
-	VMOVUPD      32(DI), Y3
-	VMINPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+96(SB), Y2
+	VSUBPD       (DI)(AX*1), Y2, Y2
+	VBROADCASTSD constants<>+96(SB), Y3
+	VSUBPD       32(DI)(AX*1), Y3, Y3
 	VMINPD       (DI), Y0, Y0
 	VMINPD       32(DI), Y1, Y1
-	VORPD        Y0, Y2, Y0
-	VORPD        Y1, Y3, Y1
-	VPADDQ       constants<>+800(SB), Y0, Y3
-	VPADDQ       constants<>+800(SB), Y1, Y2
-	VANDPD       constants<>+832(SB), Y3, Y3
+	VMINPD       (DI)(AX*1), Y2, Y2
+	VMINPD       32(DI)(AX*1), Y3, Y3
+	VPADDQ       constants<>+800(SB), Y0, Y0
+	VPADDQ       constants<>+800(SB), Y1, Y1
+	VPADDQ       constants<>+800(SB), Y2, Y2
+	VPADDQ       constants<>+800(SB), Y3, Y3
+	VANDPD       constants<>+832(SB), Y0, Y0
+	VANDPD       constants<>+832(SB), Y1, Y1
 	VANDPD       constants<>+832(SB), Y2, Y2
-	VPADDQ       constants<>+864(SB), Y3, Y3
+	VANDPD       constants<>+832(SB), Y3, Y3
+	VPADDQ       constants<>+864(SB), Y0, Y0
+	VPADDQ       constants<>+864(SB), Y1, Y1
 	VPADDQ       constants<>+864(SB), Y2, Y2
-	VSUBPD       constants<>+96(SB), Y3, Y3
+	VPADDQ       constants<>+864(SB), Y3, Y3
+	VSUBPD       constants<>+96(SB), Y0, Y0
+	VSUBPD       constants<>+96(SB), Y1, Y1
 	VSUBPD       constants<>+96(SB), Y2, Y2
+	VSUBPD       constants<>+96(SB), Y3, Y3
 	VBROADCASTSD constants<>+896(SB), Y4
-	VSUBPD       Y3, Y4, Y4
+	VSUBPD       Y0, Y4, Y4
 	VBROADCASTSD constants<>+896(SB), Y5
-	VSUBPD       Y2, Y5, Y5
-	VDIVPD       Y4, Y3, Y4
-	VDIVPD       Y5, Y2, Y5
-	VMULPD       Y4, Y4, Y6
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y6, Y6, Y8
-	VMULPD       Y7, Y7, Y9
-	VBROADCASTSD constants<>+960(SB), Y10
-	VFMADD213PD  constants<>+928(SB), Y8, Y10
-	VBROADCASTSD constants<>+960(SB), Y11
-	VFMADD213PD  constants<>+928(SB), Y9, Y11
-	VBROADCASTSD constants<>+1024(SB), Y12
+	VSUBPD       Y1, Y5, Y5
+	VBROADCASTSD constants<>+896(SB), Y6
+	VSUBPD       Y2, Y6, Y6
+	VBROADCASTSD constants<>+896(SB), Y7
+	VSUBPD       Y3, Y7, Y7
+	VDIVPD       Y4, Y0, Y4
+	VDIVPD       Y5, Y1, Y5
+	VDIVPD       Y6, Y2, Y6
+	VDIVPD       Y7, Y3, Y7
+	VMULPD       Y4, Y4, Y8
+	VMULPD       Y5, Y5, Y9
+	VMULPD       Y6, Y6, Y10
+	VMULPD       Y7, Y7, Y11
+	VBROADCASTSD constants<>+960(SB), Y12
+	VFMADD213PD  constants<>+928(SB), Y8, Y12
+	VBROADCASTSD constants<>+960(SB), Y13
+	VFMADD213PD  constants<>+928(SB), Y9, Y13
+	VBROADCASTSD constants<>+960(SB), Y14
+	VFMADD213PD  constants<>+928(SB), Y10, Y14
+	VBROADCASTSD constants<>+960(SB), Y15
+	VFMADD213PD  constants<>+928(SB), Y11, Y15
 	VFMADD213PD  constants<>+992(SB), Y8, Y12
-	VBROADCASTSD constants<>+1024(SB), Y13
 	VFMADD213PD  constants<>+992(SB), Y9, Y13
-	VFMADD213PD  constants<>+1056(SB), Y8, Y10
-	VFMADD213PD  constants<>+1056(SB), Y9, Y11
+	VFMADD213PD  constants<>+992(SB), Y10, Y14
+	VFMADD213PD  constants<>+992(SB), Y11, Y15
+	VFMADD213PD  constants<>+1024(SB), Y8, Y12
+	VFMADD213PD  constants<>+1024(SB), Y9, Y13
+	VFMADD213PD  constants<>+1024(SB), Y10, Y14
+	VFMADD213PD  constants<>+1024(SB), Y11, Y15
+	VFMADD213PD  constants<>+1056(SB), Y8, Y12
+	VFMADD213PD  constants<>+1056(SB), Y9, Y13
+	VFMADD213PD  constants<>+1056(SB), Y10, Y14
+	VFMADD213PD  constants<>+1056(SB), Y11, Y15
 	VFMADD213PD  constants<>+1088(SB), Y8, Y12
 	VFMADD213PD  constants<>+1088(SB), Y9, Y13
-	VFMADD213PD  constants<>+1120(SB), Y8, Y10
-	VFMADD213PD  constants<>+1120(SB), Y9, Y11
-	VFMADD213PD  Y10, Y6, Y12
-	VFMADD213PD  Y11, Y7, Y13
-	VFMADD213PD  Y3, Y6, Y12
-	VFMADD213PD  Y2, Y7, Y13
-	VFMADD213PD  Y3, Y12, Y4
-	VFMADD213PD  Y2, Y13, Y5
-	VPADDQ       constants<>+800(SB), Y0, Y2
-	VPADDQ       constants<>+800(SB), Y1, Y13
+	VFMADD213PD  constants<>+1088(SB), Y10, Y14
+	VFMADD213PD  constants<>+1088(SB), Y11, Y15
+	VFMADD213PD  constants<>+1120(SB), Y8, Y12
+	VFMADD213PD  constants<>+1120(SB), Y9, Y13
+	VFMADD213PD  constants<>+1120(SB), Y10, Y14
+	VFMADD213PD  constants<>+1120(SB), Y11, Y15
+	VFMADD213PD  Y0, Y8, Y12
+	VFMADD213PD  Y1, Y9, Y13
+	VFMADD213PD  Y2, Y10, Y14
+	VFMADD213PD  Y3, Y11, Y15
+	VFMADD213PD  Y0, Y12, Y4
+	VFMADD213PD  Y1, Y13, Y5
+	VFMADD213PD  Y2, Y14, Y6
+	VFMADD213PD  Y3, Y15, Y7
+	VBROADCASTSD constants<>+96(SB), Y3
+	VSUBPD       (DI), Y3, Y3
+	VBROADCASTSD constants<>+96(SB), Y15
+	VSUBPD       32(DI), Y15, Y15
+	VBROADCASTSD constants<>+96(SB), Y2
+	VSUBPD       (DI)(AX*1), Y2, Y2
+	VBROADCASTSD constants<>+96(SB), Y14
+	VSUBPD       32(DI)(AX*1), Y14, Y14
+	VMINPD       (DI), Y3, Y3
+	VMINPD       32(DI), Y15, Y15
+	VMINPD       (DI)(AX*1), Y2, Y2
+	VMINPD       32(DI)(AX*1), Y14, Y14
+	VPADDQ       constants<>+800(SB), Y3, Y3
+	VPADDQ       constants<>+800(SB), Y15, Y15
+	VPADDQ       constants<>+800(SB), Y2, Y2
+	VPADDQ       constants<>+800(SB), Y14, Y14
+	VPSRLQ       $0x34, Y3, Y3
+	VPSRLQ       $0x34, Y15, Y15
 	VPSRLQ       $0x34, Y2, Y2
-	VPSRLQ       $0x34, Y13, Y13
+	VPSRLQ       $0x34, Y14, Y14
+	VORPD        constants<>+1152(SB), Y3, Y3
+	VORPD        constants<>+1152(SB), Y15, Y15
 	VORPD        constants<>+1152(SB), Y2, Y2
-	VORPD        constants<>+1152(SB), Y13, Y13
+	VORPD        constants<>+1152(SB), Y14, Y14
+	VSUBPD       constants<>+1184(SB), Y3, Y3
+	VSUBPD       constants<>+1184(SB), Y15, Y15
 	VSUBPD       constants<>+1184(SB), Y2, Y2
-	VSUBPD       constants<>+1184(SB), Y13, Y13
-	VFMADD231PD  constants<>+1216(SB), Y2, Y4
-	VFMADD231PD  constants<>+1216(SB), Y13, Y5
-	VFMADD132PD  constants<>+1248(SB), Y4, Y2
-	VFMADD132PD  constants<>+1248(SB), Y5, Y13
-	VBROADCASTSD constants<>+1280(SB), Y5
-	VCMPPD       $0x12, Y0, Y5, Y5
-	VBROADCASTSD constants<>+1280(SB), Y4
-	VCMPPD       $0x12, Y1, Y4, Y4
-	VCMPPD       $0x11, constants<>+1312(SB), Y0, Y3
-	VCMPPD       $0x11, constants<>+1312(SB), Y1, Y12
-	VANDPD       Y5, Y3, Y3
-	VANDPD       Y4, Y12, Y12
-	VANDPD       Y12, Y3, Y4
-	VMOVMSKPD    Y4, CX
+	VSUBPD       constants<>+1184(SB), Y14, Y14
+	VFMADD231PD  constants<>+1216(SB), Y3, Y4
+	VFMADD231PD  constants<>+1216(SB), Y15, Y5
+	VFMADD231PD  constants<>+1216(SB), Y2, Y6
+	VFMADD231PD  constants<>+1216(SB), Y14, Y7
+	VFMADD132PD  constants<>+1248(SB), Y4, Y3
+	VFMADD132PD  constants<>+1248(SB), Y5, Y15
+	VFMADD132PD  constants<>+1248(SB), Y6, Y2
+	VFMADD132PD  constants<>+1248(SB), Y7, Y14
+	VXORPD       constants<>+0(SB), Y3, Y3
+	VXORPD       constants<>+0(SB), Y15, Y15
+	VXORPD       constants<>+0(SB), Y2, Y2
+	VXORPD       constants<>+0(SB), Y14, Y14
+	VSQRTPD      Y3, Y3
+	VSQRTPD      Y15, Y15
+	VSQRTPD      Y2, Y2
+	VSQRTPD      Y14, Y14
+	VSUBPD       constants<>+3424(SB), Y3, Y3
+	VSUBPD       constants<>+3424(SB), Y15, Y15
+	VSUBPD       constants<>+3424(SB), Y2, Y2
+	VSUBPD       constants<>+3424(SB), Y14, Y14
+	VBROADCASTSD constants<>+3488(SB), Y7
+	VFMADD213PD  constants<>+3456(SB), Y3, Y7
+	VBROADCASTSD constants<>+3488(SB), Y6
+	VFMADD213PD  constants<>+3456(SB), Y15, Y6
+	VBROADCASTSD constants<>+3488(SB), Y5
+	VFMADD213PD  constants<>+3456(SB), Y2, Y5
+	VBROADCASTSD constants<>+3488(SB), Y4
+	VFMADD213PD  constants<>+3456(SB), Y14, Y4
+	VBROADCASTSD constants<>+3520(SB), Y1
+	VFMADD213PD  Y1, Y3, Y7
+	VFMADD213PD  Y1, Y15, Y6
+	VFMADD213PD  Y1, Y2, Y5
+	VFMADD213PD  Y1, Y14, Y4
+	VBROADCASTSD constants<>+3552(SB), Y1
+	VFMADD213PD  Y1, Y3, Y7
+	VFMADD213PD  Y1, Y15, Y6
+	VFMADD213PD  Y1, Y2, Y5
+	VFMADD213PD  Y1, Y14, Y4
+	VBROADCASTSD constants<>+3584(SB), Y1
+	VFMADD213PD  Y1, Y3, Y7
+	VFMADD213PD  Y1, Y15, Y6
+	VFMADD213PD  Y1, Y2, Y5
+	VFMADD213PD  Y1, Y14, Y4
+	VBROADCASTSD constants<>+3616(SB), Y1
+	VFMADD213PD  Y1, Y3, Y7
+	VFMADD213PD  Y1, Y15, Y6
+	VFMADD213PD  Y1, Y2, Y5
+	VFMADD213PD  Y1, Y14, Y4
+	VBROADCASTSD constants<>+3648(SB), Y1
+	VFMADD213PD  Y1, Y3, Y7
+	VFMADD213PD  Y1, Y15, Y6
+	VFMADD213PD  Y1, Y2, Y5
+	VFMADD213PD  Y1, Y14, Y4
+	VBROADCASTSD constants<>+3680(SB), Y1
+	VFMADD213PD  Y1, Y3, Y7
+	VFMADD213PD  Y1, Y15, Y6
+	VFMADD213PD  Y1, Y2, Y5
+	VFMADD213PD  Y1, Y14, Y4
+	VBROADCASTSD constants<>+3744(SB), Y1
+	VFMADD213PD  constants<>+3712(SB), Y3, Y1
+	VBROADCASTSD constants<>+3744(SB), Y13
+	VFMADD213PD  constants<>+3712(SB), Y15, Y13
+	VBROADCASTSD constants<>+3744(SB), Y0
+	VFMADD213PD  constants<>+3712(SB), Y2, Y0
+	VBROADCASTSD constants<>+3744(SB), Y12
+	VFMADD213PD  constants<>+3712(SB), Y14, Y12
+	VBROADCASTSD constants<>+3776(SB), Y11
+	VFMADD213PD  Y11, Y3, Y1
+	VFMADD213PD  Y11, Y15, Y13
+	VFMADD213PD  Y11, Y2, Y0
+	VFMADD213PD  Y11, Y14, Y12
+	VBROADCASTSD constants<>+3808(SB), Y11
+	VFMADD213PD  Y11, Y3, Y1
+	VFMADD213PD  Y11, Y15, Y13
+	VFMADD213PD  Y11, Y2, Y0
+	VFMADD213PD  Y11, Y14, Y12
+	VBROADCASTSD constants<>+3840(SB), Y11
+	VFMADD213PD  Y11, Y3, Y1
+	VFMADD213PD  Y11, Y15, Y13
+	VFMADD213PD  Y11, Y2, Y0
+	VFMADD213PD  Y11, Y14, Y12
+	VBROADCASTSD constants<>+3872(SB), Y11
+	VFMADD213PD  Y11, Y3, Y1
+	VFMADD213PD  Y11, Y15, Y13
+	VFMADD213PD  Y11, Y2, Y0
+	VFMADD213PD  Y11, Y14, Y12
+	VBROADCASTSD constants<>+3904(SB), Y11
+	VFMADD213PD  Y11, Y3, Y1
+	VFMADD213PD  Y11, Y15, Y13
+	VFMADD213PD  Y11, Y2, Y0
+	VFMADD213PD  Y11, Y14, Y12
+	VBROADCASTSD constants<>+96(SB), Y11
+	VFMADD213PD  Y11, Y3, Y1
+	VFMADD213PD  Y11, Y15, Y13
+	VFMADD213PD  Y11, Y2, Y0
+	VFMADD213PD  Y11, Y14, Y12
+	VDIVPD       Y1, Y7, Y1
+	VDIVPD       Y13, Y6, Y13
+	VDIVPD       Y0, Y5, Y0
+	VDIVPD       Y12, Y4, Y12
+	VBROADCASTSD constants<>+96(SB), Y4
+	VSUBPD       (DI), Y4, Y4
+	VBROADCASTSD constants<>+96(SB), Y5
+	VSUBPD       32(DI), Y5, Y5
+	VBROADCASTSD constants<>+96(SB), Y6
+	VSUBPD       (DI)(AX*1), Y6, Y6
+	VBROADCASTSD constants<>+96(SB), Y7
+	VSUBPD       32(DI)(AX*1), Y7, Y7
+	VMINPD       (DI), Y4, Y4
+	VMINPD       32(DI), Y5, Y5
+	VMINPD       (DI)(AX*1), Y6, Y6
+	VMINPD       32(DI)(AX*1), Y7, Y7
+	VBROADCASTSD constants<>+3936(SB), Y11
+	VCMPPD       $0x12, Y4, Y11, Y4
+	VBROADCASTSD constants<>+3936(SB), Y11
+	VCMPPD       $0x12, Y5, Y11, Y5
+	VBROADCASTSD constants<>+3936(SB), Y11
+	VCMPPD       $0x12, Y6, Y11, Y6
+	VBROADCASTSD constants<>+3936(SB), Y11
+	VCMPPD       $0x12, Y7, Y11, Y7
+	VANDPD       Y5, Y4, Y11
+	VANDPD       Y6, Y11, Y11
+	VANDPD       Y7, Y11, Y11
+	VMOVMSKPD    Y11, CX
 	CMPL         CX, $0x0f
 	JEQ          usual1
-	VMULPD       constants<>+1344(SB), Y0, Y4
+	VBROADCASTSD constants<>+96(SB), Y11
+	VSUBPD       (DI), Y11, Y11
+	VMINPD       (DI), Y11, Y11
+	VPADDQ       constants<>+800(SB), Y11, Y14
+	VANDPD       constants<>+832(SB), Y14, Y14
+	VPADDQ       constants<>+864(SB), Y14, Y14
+	VSUBPD       constants<>+96(SB), Y14, Y14
+	VBROADCASTSD constants<>+896(SB), Y2
+	VSUBPD       Y14, Y2, Y2
+	VDIVPD       Y2, Y14, Y2
+	VMULPD       Y2, Y2, Y15
+	VBROADCASTSD constants<>+960(SB), Y3
+	VFMADD213PD  constants<>+928(SB), Y15, Y3
+	VFMADD213PD  constants<>+992(SB), Y15, Y3
+	VFMADD213PD  constants<>+1024(SB), Y15, Y3
+	VFMADD213PD  constants<>+1056(SB), Y15, Y3
+	VFMADD213PD  constants<>+1088(SB), Y15, Y3
+	VFMADD213PD  constants<>+1120(SB), Y15, Y3
+	VFMADD213PD  Y14, Y15, Y3
+	VFMADD213PD  Y14, Y3, Y2
+	VPADDQ       constants<>+800(SB), Y11, Y14
+	VPSRLQ       $0x34, Y14, Y14
+	VORPD        constants<>+1152(SB), Y14, Y14
+	VSUBPD       constants<>+1184(SB), Y14, Y14
+	VFMADD231PD  constants<>+1216(SB), Y14, Y2
+	VFMADD132PD  constants<>+1248(SB), Y2, Y14
+	VBROADCASTSD constants<>+1280(SB), Y2
+	VCMPPD       $0x12, Y11, Y2, Y2
+	VCMPPD       $0x11, constants<>+1312(SB), Y11, Y3
+	VANDPD       Y2, Y3, Y3
+	VMOVMSKPD    Y3, CX
+	CMPL         CX, $0x0f
+	JEQ          usual2
+	VMULPD       constants<>+1344(SB), Y11, Y2
+	VPADDQ       constants<>+800(SB), Y2, Y15
+	VANDPD       constants<>+832(SB), Y15, Y15
+	VPADDQ       constants<>+864(SB), Y15, Y15
+	VSUBPD       constants<>+96(SB), Y15, Y15
+	VBROADCASTSD constants<>+896(SB), Y10
+	VSUBPD       Y15, Y10, Y10
+	VDIVPD       Y10, Y15, Y10
+	VMULPD       Y10, Y10, Y9
+	VBROADCASTSD constants<>+960(SB), Y8
+	VFMADD213PD  constants<>+928(SB), Y9, Y8
+	VFMADD213PD  constants<>+992(SB), Y9, Y8
+	VFMADD213PD  constants<>+1024(SB), Y9, Y8
+	VFMADD213PD  constants<>+1056(SB), Y9, Y8
+	VFMADD213PD  constants<>+1088(SB), Y9, Y8
+	VFMADD213PD  constants<>+1120(SB), Y9, Y8
+	VFMADD213PD  Y15, Y9, Y8
+	VFMADD213PD  Y15, Y8, Y10
+	VPADDQ       constants<>+800(SB), Y2, Y2
+	VPSRLQ       $0x34, Y2, Y2
+	VORPD        constants<>+1152(SB), Y2, Y2
+	VSUBPD       constants<>+1376(SB), Y2, Y2
+	VFMADD231PD  constants<>+1216(SB), Y2, Y10
+	VFMADD132PD  constants<>+1248(SB), Y10, Y2
+	VBROADCASTSD constants<>+1408(SB), Y10
+	VCMPPD       $0x12, Y11, Y10, Y10
+	VCMPPD       $0x11, constants<>+1312(SB), Y11, Y15
+	VANDPD       Y10, Y15, Y15
+	VCMPPD       $0x00, constants<>+64(SB), Y11, Y10
+	VCMPPD       $0x11, constants<>+64(SB), Y11, Y8
+	VBROADCASTSD constants<>+1440(SB), Y9
+	VBLENDVPD    Y8, Y9, Y11, Y11
+	VBROADCASTSD constants<>+1472(SB), Y9
+	VBLENDVPD    Y10, Y9, Y11, Y11
+	VBLENDVPD    Y15, Y2, Y11, Y11
+	VBLENDVPD    Y3, Y14, Y11, Y14
+
+usual2:
+	VXORPD       constants<>+0(SB), Y14, Y14
+	VSQRTPD      Y14, Y14
+	VCMPPD       $0x11, constants<>+1312(SB), Y14, Y11
+	VSUBPD       constants<>+2592(SB), Y14, Y3
+	VBROADCASTSD constants<>+4000(SB), Y2
+	VFMADD213PD  constants<>+3968(SB), Y3, Y2
+	VFMADD213PD  constants<>+4032(SB), Y3, Y2
+	VFMADD213PD  constants<>+4064(SB), Y3, Y2
+	VFMADD213PD  constants<>+4096(SB), Y3, Y2
+	VFMADD213PD  constants<>+4128(SB), Y3, Y2
+	VFMADD213PD  constants<>+4160(SB), Y3, Y2
+	VFMADD213PD  constants<>+4192(SB), Y3, Y2
+	VBROADCASTSD constants<>+4256(SB), Y15
+	VFMADD213PD  constants<>+4224(SB), Y3, Y15
+	VFMADD213PD  constants<>+4288(SB), Y3, Y15
+	VFMADD213PD  constants<>+4320(SB), Y3, Y15
+	VFMADD213PD  constants<>+4352(SB), Y3, Y15
+	VFMADD213PD  constants<>+4384(SB), Y3, Y15
+	VFMADD213PD  constants<>+4416(SB), Y3, Y15
+	VFMADD213PD  constants<>+96(SB), Y3, Y15
+	VDIVPD       Y15, Y2, Y15
+	VBLENDVPD    Y11, Y15, Y14, Y14
+	VBLENDVPD    Y4, Y1, Y14, Y1
+	VBROADCASTSD constants<>+96(SB), Y14
+	VSUBPD       32(DI), Y14, Y14
+	VMINPD       32(DI), Y14, Y14
+	VPADDQ       constants<>+800(SB), Y14, Y4
+	VANDPD       constants<>+832(SB), Y4, Y4
+	VPADDQ       constants<>+864(SB), Y4, Y4
+	VSUBPD       constants<>+96(SB), Y4, Y4
+	VBROADCASTSD constants<>+896(SB), Y15
+	VSUBPD       Y4, Y15, Y15
+	VDIVPD       Y15, Y4, Y15
+	VMULPD       Y15, Y15, Y11
+	VBROADCASTSD constants<>+960(SB), Y2
+	VFMADD213PD  constants<>+928(SB), Y11, Y2
+	VFMADD213PD  constants<>+992(SB), Y11, Y2
+	VFMADD213PD  constants<>+1024(SB), Y11, Y2
+	VFMADD213PD  constants<>+1056(SB), Y11, Y2
+	VFMADD213PD  constants<>+1088(SB), Y11, Y2
+	VFMADD213PD  constants<>+1120(SB), Y11, Y2
+	VFMADD213PD  Y4, Y11, Y2
+	VFMADD213PD  Y4, Y2, Y15
+	VPADDQ       constants<>+800(SB), Y14, Y4
+	VPSRLQ       $0x34, Y4, Y4
+	VORPD        constants<>+1152(SB), Y4, Y4
+	VSUBPD       constants<>+1184(SB), Y4, Y4
+	VFMADD231PD  constants<>+1216(SB), Y4, Y15
+	VFMADD132PD  constants<>+1248(SB), Y15, Y4
+	VBROADCASTSD constants<>+1280(SB), Y15
+	VCMPPD       $0x12, Y14, Y15, Y15
+	VCMPPD       $0x11, constants<>+1312(SB), Y14, Y2
+	VANDPD       Y15, Y2, Y2
+	VMOVMSKPD    Y2, CX
+	CMPL         CX, $0x0f
+	JEQ          usual3
+	VMULPD       constants<>+1344(SB), Y14, Y15
+	VPADDQ       constants<>+800(SB), Y15, Y11
+	VANDPD       constants<>+832(SB), Y11, Y11
+	VPADDQ       constants<>+864(SB), Y11, Y11
+	VSUBPD       constants<>+96(SB), Y11, Y11
+	VBROADCASTSD constants<>+896(SB), Y3
+	VSUBPD       Y11, Y3, Y3
+	VDIVPD       Y3, Y11, Y3
+	VMULPD       Y3, Y3, Y9
+	VBROADCASTSD constants<>+960(SB), Y10
+	VFMADD213PD  constants<>+928(SB), Y9, Y10
+	VFMADD213PD  constants<>+992(SB), Y9, Y10
+	VFMADD213PD  constants<>+1024(SB), Y9, Y10
+	VFMADD213PD  constants<>+1056(SB), Y9, Y10
+	VFMADD213PD  constants<>+1088(SB), Y9, Y10
+	VFMADD213PD  constants<>+1120(SB), Y9, Y10
+	VFMADD213PD  Y11, Y9, Y10
+	VFMADD213PD  Y11, Y10, Y3
+	VPADDQ       constants<>+800(SB), Y15, Y15
+	VPSRLQ       $0x34, Y15, Y15
+	VORPD        constants<>+1152(SB), Y15, Y15
+	VSUBPD       constants<>+1376(SB), Y15, Y15
+	VFMADD231PD  constants<>+1216(SB), Y15, Y3
+	VFMADD132PD  constants<>+1248(SB), Y3, Y15
+	VBROADCASTSD constants<>+1408(SB), Y3
+	VCMPPD       $0x12, Y14, Y3, Y3
+	VCMPPD       $0x11, constants<>+1312(SB), Y14, Y11
+	VANDPD       Y3, Y11, Y11
+	VCMPPD       $0x00, constants<>+64(SB), Y14, Y3
+	VCMPPD       $0x11, constants<>+64(SB), Y14, Y10
+	VBROADCASTSD constants<>+1440(SB), Y9
+	VBLENDVPD    Y10, Y9, Y14, Y14
+	VBROADCASTSD constants<>+1472(SB), Y9
+	VBLENDVPD    Y3, Y9, Y14, Y14
+	VBLENDVPD    Y11, Y15, Y14, Y14
+	VBLENDVPD    Y2, Y4, Y14, Y4
+
+usual3:
+	VXORPD       constants<>+0(SB), Y4, Y4
+	VSQRTPD      Y4, Y4
+	VCMPPD       $0x11, constants<>+1312(SB), Y4, Y14
+	VSUBPD       constants<>+2592(SB), Y4, Y2
+	VBROADCASTSD constants<>+4000(SB), Y15
+	VFMADD213PD  constants<>+3968(SB), Y2, Y15
+	VFMADD213PD  constants<>+4032(SB), Y2, Y15
+	VFMADD213PD  constants<>+4064(SB), Y2, Y15
+	VFMADD213PD  constants<>+4096(SB), Y2, Y15
+	VFMADD213PD  constants<>+4128(SB), Y2, Y15
+	VFMADD213PD  constants<>+4160(SB), Y2, Y15
+	VFMADD213PD  constants<>+4192(SB), Y2, Y15
+	VBROADCASTSD constants<>+4256(SB), Y11
+	VFMADD213PD  constants<>+4224(SB), Y2, Y11
+	VFMADD213PD  constants<>+4288(SB), Y2, Y11
+	VFMADD213PD  constants<>+4320(SB), Y2, Y11
+	VFMADD213PD  constants<>+4352(SB), Y2, Y11
+	VFMADD213PD  constants<>+4384(SB), Y2, Y11
+	VFMADD213PD  constants<>+4416(SB), Y2, Y11
+	VFMADD213PD  constants<>+96(SB), Y2, Y11
+	VDIVPD       Y11, Y15, Y11
+	VBLENDVPD    Y14, Y11, Y4, Y4
+	VBLENDVPD    Y5, Y13, Y4, Y13
+	VBROADCASTSD constants<>+96(SB), Y4
+	VSUBPD       (DI)(AX*1), Y4, Y4
+	VMINPD       (DI)(AX*1), Y4, Y4
 	VPADDQ       constants<>+800(SB), Y4, Y5
 	VANDPD       constants<>+832(SB), Y5, Y5
 	VPADDQ       constants<>+864(SB), Y5, Y5
 	VSUBPD       constants<>+96(SB), Y5, Y5
-	VBROADCASTSD constants<>+896(SB), Y7
-	VSUBPD       Y5, Y7, Y7
-	VDIVPD       Y7, Y5, Y7
-	VMULPD       Y7, Y7, Y6
-	VMULPD       Y6, Y6, Y11
-	VBROADCASTSD constants<>+960(SB), Y10
-	VFMADD213PD  constants<>+928(SB), Y11, Y10
-	VBROADCASTSD constants<>+1024(SB), Y9
-	VFMADD213PD  constants<>+992(SB), Y11, Y9
-	VFMADD213PD  constants<>+1056(SB), Y11, Y10
-	VFMADD213PD  constants<>+1088(SB), Y11, Y9
-	VFMADD213PD  constants<>+1120(SB), Y11, Y10
-	VFMADD213PD  Y10, Y6, Y9
-	VFMADD213PD  Y5, Y6, Y9
-	VFMADD213PD  Y5, Y9, Y7
+	VBROADCASTSD constants<>+896(SB), Y11
+	VSUBPD       Y5, Y11, Y11
+	VDIVPD       Y11, Y5, Y11
+	VMULPD       Y11, Y11, Y14
+	VBROADCASTSD constants<>+960(SB), Y15
+	VFMADD213PD  constants<>+928(SB), Y14, Y15
+	VFMADD213PD  constants<>+992(SB), Y14, Y15
+	VFMADD213PD  constants<>+1024(SB), Y14, Y15
+	VFMADD213PD  constants<>+1056(SB), Y14, Y15
+	VFMADD213PD  constants<>+1088(SB), Y14, Y15
+	VFMADD213PD  constants<>+1120(SB), Y14, Y15
+	VFMADD213PD  Y5, Y14, Y15
+	VFMADD213PD  Y5, Y15, Y11
+	VPADDQ       constants<>+800(SB), Y4, Y5
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        constants<>+1152(SB), Y5, Y5
+	VSUBPD       constants<>+1184(SB), Y5, Y5
+	VFMADD231PD  constants<>+1216(SB), Y5, Y11
+	VFMADD132PD  constants<>+1248(SB), Y11, Y5
+	VBROADCASTSD constants<>+1280(SB), Y11
+	VCMPPD       $0x12, Y4, Y11, Y11
+	VCMPPD       $0x11, constants<>+1312(SB), Y4, Y15
+	VANDPD       Y11, Y15, Y15
+	VMOVMSKPD    Y15, CX
+	CMPL         CX, $0x0f
+	JEQ          usual4
+	VMULPD       constants<>+1344(SB), Y4, Y11
+	VPADDQ       constants<>+800(SB), Y11, Y14
+	VANDPD       constants<>+832(SB), Y14, Y14
+	VPADDQ       constants<>+864(SB), Y14, Y14
+	VSUBPD       constants<>+96(SB), Y14, Y14
+	VBROADCASTSD constants<>+896(SB), Y2
+	VSUBPD       Y14, Y2, Y2
+	VDIVPD       Y2, Y14, Y2
+	VMULPD       Y2, Y2, Y9
+	VBROADCASTSD constants<>+960(SB), Y3
+	VFMADD213PD  constants<>+928(SB), Y9, Y3
+	VFMADD213PD  constants<>+992(SB), Y9, Y3
+	VFMADD213PD  constants<>+1024(SB), Y9, Y3
+	VFMADD213PD  constants<>+1056(SB), Y9, Y3
+	VFMADD213PD  constants<>+1088(SB), Y9, Y3
+	VFMADD213PD  constants<>+1120(SB), Y9, Y3
+	VFMADD213PD  Y14, Y9, Y3
+	VFMADD213PD  Y14, Y3, Y2
+	VPADDQ       constants<>+800(SB), Y11, Y11
+	VPSRLQ       $0x34, Y11, Y11
+	VORPD        constants<>+1152(SB), Y11, Y11
+	VSUBPD       constants<>+1376(SB), Y11, Y11
+	VFMADD231PD  constants<>+1216(SB), Y11, Y2
+	VFMADD132PD  constants<>+1248(SB), Y2, Y11
+	VBROADCASTSD constants<>+1408(SB), Y2
+	VCMPPD       $0x12, Y4, Y2, Y2
+	VCMPPD       $0x11, constants<>+1312(SB), Y4, Y14
+	VANDPD       Y2, Y14, Y14
+	VCMPPD       $0x00, constants<>+64(SB), Y4, Y2
+	VCMPPD       $0x11, constants<>+64(SB), Y4, Y3
+	VBROADCASTSD constants<>+1440(SB), Y9
+	VBLENDVPD    Y3, Y9, Y4, Y4
+	VBROADCASTSD constants<>+1472(SB), Y9
+	VBLENDVPD    Y2, Y9, Y4, Y4
+	VBLENDVPD    Y14, Y11, Y4, Y4
+	VBLENDVPD    Y15, Y5, Y4, Y5
+
+usual4:
+	VXORPD       constants<>+0(SB), Y5, Y5
+	VSQRTPD      Y5, Y5
+	VCMPPD       $0x11, constants<>+1312(SB), Y5, Y4
+	VSUBPD       constants<>+2592(SB), Y5, Y15
+	VBROADCASTSD constants<>+4000(SB), Y11
+	VFMADD213PD  constants<>+3968(SB), Y15, Y11
+	VFMADD213PD  constants<>+4032(SB), Y15, Y11
+	VFMADD213PD  constants<>+4064(SB), Y15, Y11
+	VFMADD213PD  constants<>+4096(SB), Y15, Y11
+	VFMADD213PD  constants<>+4128(SB), Y15, Y11
+	VFMADD213PD  constants<>+4160(SB), Y15, Y11
+	VFMADD213PD  constants<>+4192(SB), Y15, Y11
+	VBROADCASTSD constants<>+4256(SB), Y14
+	VFMADD213PD  constants<>+4224(SB), Y15, Y14
+	VFMADD213PD  constants<>+4288(SB), Y15, Y14
+	VFMADD213PD  constants<>+4320(SB), Y15, Y14
+	VFMADD213PD  constants<>+4352(SB), Y15, Y14
+	VFMADD213PD  constants<>+4384(SB), Y15, Y14
+	VFMADD213PD  constants<>+4416(SB), Y15, Y14
+	VFMADD213PD  constants<>+96(SB), Y15, Y14
+	VDIVPD       Y14, Y11, Y14
+	VBLENDVPD    Y4, Y14, Y5, Y5
+	VBLENDVPD    Y6, Y0, Y5, Y0
+	VBROADCASTSD constants<>+96(SB), Y5
+	VSUBPD       32(DI)(AX*1), Y5, Y5
+	VMINPD       32(DI)(AX*1), Y5, Y5
+	VPADDQ       constants<>+800(SB), Y5, Y6
+	VANDPD       constants<>+832(SB), Y6, Y6
+	VPADDQ       constants<>+864(SB), Y6, Y6
+	VSUBPD       constants<>+96(SB), Y6, Y6
+	VBROADCASTSD constants<>+896(SB), Y14
+	VSUBPD       Y6, Y14, Y14
+	VDIVPD       Y14, Y6, Y14
+	VMULPD       Y14, Y14, Y4
+	VBROADCASTSD constants<>+960(SB), Y11
+	VFMADD213PD  constants<>+928(SB), Y4, Y11
+	VFMADD213PD  constants<>+992(SB), Y4, Y11
+	VFMADD213PD  constants<>+1024(SB), Y4, Y11
+	VFMADD213PD  constants<>+1056(SB), Y4, Y11
+	VFMADD213PD  constants<>+1088(SB), Y4, Y11
+	VFMADD213PD  constants<>+1120(SB), Y4, Y11
+	VFMADD213PD  Y6, Y4, Y11
+	VFMADD213PD  Y6, Y11, Y14
+	VPADDQ       constants<>+800(SB), Y5, Y6
+	VPSRLQ       $0x34, Y6, Y6
+	VORPD        constants<>+1152(SB), Y6, Y6
+	VSUBPD       constants<>+1184(SB), Y6, Y6
+	VFMADD231PD  constants<>+1216(SB), Y6, Y14
+	VFMADD132PD  constants<>+1248(SB), Y14, Y6
+	VBROADCASTSD constants<>+1280(SB), Y14
+	VCMPPD       $0x12, Y5, Y14, Y14
+	VCMPPD       $0x11, constants<>+1312(SB), Y5, Y11
+	VANDPD       Y14, Y11, Y11
+	VMOVMSKPD    Y11, CX
+	CMPL         CX, $0x0f
+	JEQ          usual5
+	VMULPD       constants<>+1344(SB), Y5, Y14
+	VPADDQ       constants<>+800(SB), Y14, Y4
+	VANDPD       constants<>+832(SB), Y4, Y4
+	VPADDQ       constants<>+864(SB), Y4, Y4
+	VSUBPD       constants<>+96(SB), Y4, Y4
+	VBROADCASTSD constants<>+896(SB), Y15
+	VSUBPD       Y4, Y15, Y15
+	VDIVPD       Y15, Y4, Y15
+	VMULPD       Y15, Y15, Y9
+	VBROADCASTSD constants<>+960(SB), Y2
+	VFMADD213PD  constants<>+928(SB), Y9, Y2
+	VFMADD213PD  constants<>+992(SB), Y9, Y2
+	VFMADD213PD  constants<>+1024(SB), Y9, Y2
+	VFMADD213PD  constants<>+1056(SB), Y9, Y2
+	VFMADD213PD  constants<>+1088(SB), Y9, Y2
+	VFMADD213PD  constants<>+1120(SB), Y9, Y2
+	VFMADD213PD  Y4, Y9, Y2
+	VFMADD213PD  Y4, Y2, Y15
+	VPADDQ       constants<>+800(SB), Y14, Y14
+	VPSRLQ       $0x34, Y14, Y14
+	VORPD        constants<>+1152(SB), Y14, Y14
+	VSUBPD       constants<>+1376(SB), Y14, Y14
+	VFMADD231PD  constants<>+1216(SB), Y14, Y15
+	VFMADD132PD  constants<>+1248(SB), Y15, Y14
+	VBROADCASTSD constants<>+1408(SB), Y15
+	VCMPPD       $0x12, Y5, Y15, Y15
+	VCMPPD       $0x11, constants<>+1312(SB), Y5, Y4
+	VANDPD       Y15, Y4, Y4
+	VCMPPD       $0x00, constants<>+64(SB), Y5, Y15
+	VCMPPD       $0x11, constants<>+64(SB), Y5, Y2
+	VBROADCASTSD constants<>+1440(SB), Y9
+	VBLENDVPD    Y2, Y9, Y5, Y5
+	VBROADCASTSD constants<>+1472(SB), Y9
+	VBLENDVPD    Y15, Y9, Y5, Y5
+	VBLENDVPD    Y4, Y14, Y5, Y5
+	VBLENDVPD    Y11, Y6, Y5, Y6
+
+usual5:
+	VXORPD       constants<>+0(SB), Y6, Y6
+	VSQRTPD      Y6, Y6
+	VCMPPD       $0x11, constants<>+1312(SB), Y6, Y5
+	VSUBPD       constants<>+2592(SB), Y6, Y11
+	VBROADCASTSD constants<>+4000(SB), Y14
+	VFMADD213PD  constants<>+3968(SB), Y11, Y14
+	VFMADD213PD  constants<>+4032(SB), Y11, Y14
+	VFMADD213PD  constants<>+4064(SB), Y11, Y14
+	VFMADD213PD  constants<>+4096(SB), Y11, Y14
+	VFMADD213PD  constants<>+4128(SB), Y11, Y14
+	VFMADD213PD  constants<>+4160(SB), Y11, Y14
+	VFMADD213PD  constants<>+4192(SB), Y11, Y14
+	VBROADCASTSD constants<>+4256(SB), Y4
+	VFMADD213PD  constants<>+4224(SB), Y11, Y4
+	VFMADD213PD  constants<>+4288(SB), Y11, Y4
+	VFMADD213PD  constants<>+4320(SB), Y11, Y4
+	VFMADD213PD  constants<>+4352(SB), Y11, Y4
+	VFMADD213PD  constants<>+4384(SB), Y11, Y4
+	VFMADD213PD  constants<>+4416(SB), Y11, Y4
+	VFMADD213PD  constants<>+96(SB), Y11, Y4
+	VDIVPD       Y4, Y14, Y4
+	VBLENDVPD    Y5, Y4, Y6, Y6
+	VBLENDVPD    Y7, Y12, Y6, Y12
+
+usual1:
+	VMOVUPD      (DI), Y6
+	VSUBPD       constants<>+1920(SB), Y6, Y6
+	VMOVUPD      32(DI), Y7
+	VSUBPD       constants<>+1920(SB), Y7, Y7
+	VMOVUPD      (DI)(AX*1), Y4
+	VSUBPD       constants<>+1920(SB), Y4, Y4
+	VMOVUPD      32(DI)(AX*1), Y5
+	VSUBPD       constants<>+1920(SB), Y5, Y5
+	VANDPD       constants<>+0(SB), Y6, Y6
+	VANDPD       constants<>+0(SB), Y7, Y7
+	VANDPD       constants<>+0(SB), Y4, Y4
+	VANDPD       constants<>+0(SB), Y5, Y5
+	VORPD        Y6, Y1, Y6
+	VORPD        Y7, Y13, Y7
+	VORPD        Y4, Y0, Y4
+	VORPD        Y5, Y12, Y5
+	VMOVUPD      (DI), Y12
+	VSUBPD       constants<>+1920(SB), Y12, Y12
+	VMOVUPD      32(DI), Y0
+	VSUBPD       constants<>+1920(SB), Y0, Y0
+	VMOVUPD      (DI)(AX*1), Y13
+	VSUBPD       constants<>+1920(SB), Y13, Y13
+	VMOVUPD      32(DI)(AX*1), Y1
+	VSUBPD       constants<>+1920(SB), Y1, Y1
+	VANDPD       constants<>+32(SB), Y12, Y12
+	VANDPD       constants<>+32(SB), Y0, Y0
+	VANDPD       constants<>+32(SB), Y13, Y13
+	VANDPD       constants<>+32(SB), Y1, Y1
+	VBROADCASTSD constants<>+4448(SB), Y14
+	VCMPPD       $0x11, Y12, Y14, Y12
+	VBROADCASTSD constants<>+4448(SB), Y14
+	VCMPPD       $0x11, Y0, Y14, Y0
+	VBROADCASTSD constants<>+4448(SB), Y14
+	VCMPPD       $0x11, Y13, Y14, Y13
+	VBROADCASTSD constants<>+4448(SB), Y14
+	VCMPPD       $0x11, Y1, Y14, Y1
+	VANDPD       Y0, Y12, Y14
+	VANDPD       Y13, Y14, Y14
+	VANDPD       Y1, Y14, Y14
+	VMOVMSKPD    Y14, CX
+	CMPL         CX, $0x0f
+	JEQ          usual6
+	VMOVUPD      (DI), Y14
+	VSUBPD       constants<>+1920(SB), Y14, Y14
+	VMOVUPD      32(DI), Y11
+	VSUBPD       constants<>+1920(SB), Y11, Y11
+	VXORPD       constants<>+0(SB), Y14, Y14
+	VXORPD       constants<>+0(SB), Y11, Y11
+	VMOVUPD      (DI), Y9
+	VSUBPD       constants<>+1920(SB), Y9, Y9
+	VMOVUPD      32(DI), Y15
+	VSUBPD       constants<>+1920(SB), Y15, Y15
+	VFMADD213PD  constants<>+4480(SB), Y9, Y14
+	VFMADD213PD  constants<>+4480(SB), Y15, Y11
+	VBROADCASTSD constants<>+4544(SB), Y15
+	VFMADD213PD  constants<>+4512(SB), Y14, Y15
+	VBROADCASTSD constants<>+4544(SB), Y9
+	VFMADD213PD  constants<>+4512(SB), Y11, Y9
+	VFMADD213PD  constants<>+4576(SB), Y14, Y15
+	VFMADD213PD  constants<>+4576(SB), Y11, Y9
+	VFMADD213PD  constants<>+4608(SB), Y14, Y15
+	VFMADD213PD  constants<>+4608(SB), Y11, Y9
+	VFMADD213PD  constants<>+4640(SB), Y14, Y15
+	VFMADD213PD  constants<>+4640(SB), Y11, Y9
+	VFMADD213PD  constants<>+4672(SB), Y14, Y15
+	VFMADD213PD  constants<>+4672(SB), Y11, Y9
+	VFMADD213PD  constants<>+4704(SB), Y14, Y15
+	VFMADD213PD  constants<>+4704(SB), Y11, Y9
+	VFMADD213PD  constants<>+4736(SB), Y14, Y15
+	VFMADD213PD  constants<>+4736(SB), Y11, Y9
+	VBROADCASTSD constants<>+4800(SB), Y2
+	VFMADD213PD  constants<>+4768(SB), Y14, Y2
+	VBROADCASTSD constants<>+4800(SB), Y3
+	VFMADD213PD  constants<>+4768(SB), Y11, Y3
+	VFMADD213PD  constants<>+4832(SB), Y14, Y2
+	VFMADD213PD  constants<>+4832(SB), Y11, Y3
+	VFMADD213PD  constants<>+4864(SB), Y14, Y2
+	VFMADD213PD  constants<>+4864(SB), Y11, Y3
+	VFMADD213PD  constants<>+4896(SB), Y14, Y2
+	VFMADD213PD  constants<>+4896(SB), Y11, Y3
+	VFMADD213PD  constants<>+4928(SB), Y14, Y2
+	VFMADD213PD  constants<>+4928(SB), Y11, Y3
+	VFMADD213PD  constants<>+4960(SB), Y14, Y2
+	VFMADD213PD  constants<>+4960(SB), Y11, Y3
+	VFMADD213PD  constants<>+96(SB), Y14, Y2
+	VFMADD213PD  constants<>+96(SB), Y11, Y3
+	VDIVPD       Y2, Y15, Y2
+	VDIVPD       Y3, Y9, Y3
+	VMOVUPD      (DI), Y9
+	VSUBPD       constants<>+1920(SB), Y9, Y9
+	VMOVUPD      32(DI), Y15
+	VSUBPD       constants<>+1920(SB), Y15, Y15
+	VMULPD       Y9, Y2, Y9
+	VMULPD       Y15, Y3, Y15
+	VBLENDVPD    Y12, Y6, Y9, Y6
+	VBLENDVPD    Y0, Y7, Y15, Y7
+	VMOVUPD      (DI)(AX*1), Y15
+	VSUBPD       constants<>+1920(SB), Y15, Y15
+	VMOVUPD      32(DI)(AX*1), Y0
+	VSUBPD       constants<>+1920(SB), Y0, Y0
+	VXORPD       constants<>+0(SB), Y15, Y15
+	VXORPD       constants<>+0(SB), Y0, Y0
+	VMOVUPD      (DI)(AX*1), Y9
+	VSUBPD       constants<>+1920(SB), Y9, Y9
+	VMOVUPD      32(DI)(AX*1), Y12
+	VSUBPD       constants<>+1920(SB), Y12, Y12
+	VFMADD213PD  constants<>+4480(SB), Y9, Y15
+	VFMADD213PD  constants<>+4480(SB), Y12, Y0
+	VBROADCASTSD constants<>+4544(SB), Y12
+	VFMADD213PD  constants<>+4512(SB), Y15, Y12
+	VBROADCASTSD constants<>+4544(SB), Y9
+	VFMADD213PD  constants<>+4512(SB), Y0, Y9
+	VFMADD213PD  constants<>+4576(SB), Y15, Y12
+	VFMADD213PD  constants<>+4576(SB), Y0, Y9
+	VFMADD213PD  constants<>+4608(SB), Y15, Y12
+	VFMADD213PD  constants<>+4608(SB), Y0, Y9
+	VFMADD213PD  constants<>+4640(SB), Y15, Y12
+	VFMADD213PD  constants<>+4640(SB), Y0, Y9
+	VFMADD213PD  constants<>+4672(SB), Y15, Y12
+	VFMADD213PD  constants<>+4672(SB), Y0, Y9
+	VFMADD213PD  constants<>+4704(SB), Y15, Y12
+	VFMADD213PD  constants<>+4704(SB), Y0, Y9
+	VFMADD213PD  constants<>+4736(SB), Y15, Y12
+	VFMADD213PD  constants<>+4736(SB), Y0, Y9
+	VBROADCASTSD constants<>+4800(SB), Y3
+	VFMADD213PD  constants<>+4768(SB), Y15, Y3
+	VBROADCASTSD constants<>+4800(SB), Y2
+	VFMADD213PD  constants<>+4768(SB), Y0, Y2
+	VFMADD213PD  constants<>+4832(SB), Y15, Y3
+	VFMADD213PD  constants<>+4832(SB), Y0, Y2
+	VFMADD213PD  constants<>+4864(SB), Y15, Y3
+	VFMADD213PD  constants<>+4864(SB), Y0, Y2
+	VFMADD213PD  constants<>+4896(SB), Y15, Y3
+	VFMADD213PD  constants<>+4896(SB), Y0, Y2
+	VFMADD213PD  constants<>+4928(SB), Y15, Y3
+	VFMADD213PD  constants<>+4928(SB), Y0, Y2
+	VFMADD213PD  constants<>+4960(SB), Y15, Y3
+	VFMADD213PD  constants<>+4960(SB), Y0, Y2
+	VFMADD213PD  constants<>+96(SB), Y15, Y3
+	VFMADD213PD  constants<>+96(SB), Y0, Y2
+	VDIVPD       Y3, Y12, Y3
+	VDIVPD       Y2, Y9, Y2
+	VMOVUPD      (DI)(AX*1), Y9
+	VSUBPD       constants<>+1920(SB), Y9, Y9
+	VMOVUPD      32(DI)(AX*1), Y12
+	VSUBPD       constants<>+1920(SB), Y12, Y12
+	VMULPD       Y9, Y3, Y9
+	VMULPD       Y12, Y2, Y12
+	VBLENDVPD    Y13, Y4, Y9, Y4
+	VBLENDVPD    Y1, Y5, Y12, Y5
+
+usual6:
+	VMOVUPD Y6, (BX)
+	VMOVUPD Y7, 32(BX)
+	VMOVUPD Y4, (BX)(SI*1)
+	VMOVUPD Y5, 32(BX)(SI*1)
+	LEAQ    (BX)(SI*2), BX
+	LEAQ    (DI)(AX*2), DI
+	SUBQ    $0x02, DX
+	CMPQ    DX, $0x02
+	JGE     by2
+	TESTQ   DX, DX
+	JEQ     done
+
+by2end:
+	VBROADCASTSD constants<>+96(SB), Y0
+	VSUBPD       (DI), Y0, Y0
+	VBROADCASTSD constants<>+96(SB), Y1
+	VSUBPD       32(DI), Y1, Y1
+	VMINPD       (DI), Y0, Y0
+	VMINPD       32(DI), Y1, Y1
+	VPADDQ       constants<>+800(SB), Y0, Y0
+	VPADDQ       constants<>+800(SB), Y1, Y1
+	VANDPD       constants<>+832(SB), Y0, Y0
+	VANDPD       constants<>+832(SB), Y1, Y1
+	VPADDQ       constants<>+864(SB), Y0, Y0
+	VPADDQ       constants<>+864(SB), Y1, Y1
+	VSUBPD       constants<>+96(SB), Y0, Y0
+	VSUBPD       constants<>+96(SB), Y1, Y1
+	VBROADCASTSD constants<>+896(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VBROADCASTSD constants<>+896(SB), Y3
+	VSUBPD       Y1, Y3, Y3
+	VDIVPD       Y2, Y0, Y2
+	VDIVPD       Y3, Y1, Y3
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y3, Y3, Y5
+	VBROADCASTSD constants<>+960(SB), Y6
+	VFMADD213PD  constants<>+928(SB), Y4, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  constants<>+928(SB), Y5, Y7
+	VFMADD213PD  constants<>+992(SB), Y4, Y6
+	VFMADD213PD  constants<>+992(SB), Y5, Y7
+	VFMADD213PD  constants<>+1024(SB), Y4, Y6
+	VFMADD213PD  constants<>+1024(SB), Y5, Y7
+	VFMADD213PD  constants<>+1056(SB), Y4, Y6
+	VFMADD213PD  constants<>+1056(SB), Y5, Y7
+	VFMADD213PD  constants<>+1088(SB), Y4, Y6
+	VFMADD213PD  constants<>+1088(SB), Y5, Y7
+	VFMADD213PD  constants<>+1120(SB), Y4, Y6
+	VFMADD213PD  constants<>+1120(SB), Y5, Y7
+	VFMADD213PD  Y0, Y4, Y6
+	VFMADD213PD  Y1, Y5, Y7
+	VFMADD213PD  Y0, Y6, Y2
+	VFMADD213PD  Y1, Y7, Y3
+	VBROADCASTSD constants<>+96(SB), Y1
+	VSUBPD       (DI), Y1, Y1
+	VBROADCASTSD constants<>+96(SB), Y7
+	VSUBPD       32(DI), Y7, Y7
+	VMINPD       (DI), Y1, Y1
+	VMINPD       32(DI), Y7, Y7
+	VPADDQ       constants<>+800(SB), Y1, Y1
+	VPADDQ       constants<>+800(SB), Y7, Y7
+	VPSRLQ       $0x34, Y1, Y1
+	VPSRLQ       $0x34, Y7, Y7
+	VORPD        constants<>+1152(SB), Y1, Y1
+	VORPD        constants<>+1152(SB), Y7, Y7
+	VSUBPD       constants<>+1184(SB), Y1, Y1
+	VSUBPD       constants<>+1184(SB), Y7, Y7
+	VFMADD231PD  constants<>+1216(SB), Y1, Y2
+	VFMADD231PD  constants<>+1216(SB), Y7, Y3
+	VFMADD132PD  constants<>+1248(SB), Y2, Y1
+	VFMADD132PD  constants<>+1248(SB), Y3, Y7
+	VXORPD       constants<>+0(SB), Y1, Y1
+	VXORPD       constants<>+0(SB), Y7, Y7
+	VSQRTPD      Y1, Y1
+	VSQRTPD      Y7, Y7
+	VSUBPD       constants<>+3424(SB), Y1, Y1
+	VSUBPD       constants<>+3424(SB), Y7, Y7
+	VBROADCASTSD constants<>+3488(SB), Y3
+	VFMADD213PD  constants<>+3456(SB), Y1, Y3
+	VBROADCASTSD constants<>+3488(SB), Y2
+	VFMADD213PD  constants<>+3456(SB), Y7, Y2
+	VFMADD213PD  constants<>+3520(SB), Y1, Y3
+	VFMADD213PD  constants<>+3520(SB), Y7, Y2
+	VFMADD213PD  constants<>+3552(SB), Y1, Y3
+	VFMADD213PD  constants<>+3552(SB), Y7, Y2
+	VFMADD213PD  constants<>+3584(SB), Y1, Y3
+	VFMADD213PD  constants<>+3584(SB), Y7, Y2
+	VFMADD213PD  constants<>+3616(SB), Y1, Y3
+	VFMADD213PD  constants<>+3616(SB), Y7, Y2
+	VFMADD213PD  constants<>+3648(SB), Y1, Y3
+	VFMADD213PD  constants<>+3648(SB), Y7, Y2
+	VFMADD213PD  constants<>+3680(SB), Y1, Y3
+	VFMADD213PD  constants<>+3680(SB), Y7, Y2
+	VBROADCASTSD constants<>+3744(SB), Y0
+	VFMADD213PD  constants<>+3712(SB), Y1, Y0
+	VBROADCASTSD constants<>+3744(SB), Y6
+	VFMADD213PD  constants<>+3712(SB), Y7, Y6
+	VFMADD213PD  constants<>+3776(SB), Y1, Y0
+	VFMADD213PD  constants<>+3776(SB), Y7, Y6
+	VFMADD213PD  constants<>+3808(SB), Y1, Y0
+	VFMADD213PD  constants<>+3808(SB), Y7, Y6
+	VFMADD213PD  constants<>+3840(SB), Y1, Y0
+	VFMADD213PD  constants<>+3840(SB), Y7, Y6
+	VFMADD213PD  constants<>+3872(SB), Y1, Y0
+	VFMADD213PD  constants<>+3872(SB), Y7, Y6
+	VFMADD213PD  constants<>+3904(SB), Y1, Y0
+	VFMADD213PD  constants<>+3904(SB), Y7, Y6
+	VFMADD213PD  constants<>+96(SB), Y1, Y0
+	VFMADD213PD  constants<>+96(SB), Y7, Y6
+	VDIVPD       Y0, Y3, Y0
+	VDIVPD       Y6, Y2, Y6
+	VBROADCASTSD constants<>+96(SB), Y2
+	VSUBPD       (DI), Y2, Y2
+	VBROADCASTSD constants<>+96(SB), Y3
+	VSUBPD       32(DI), Y3, Y3
+	VMINPD       (DI), Y2, Y2
+	VMINPD       32(DI), Y3, Y3
+	VBROADCASTSD constants<>+3936(SB), Y7
+	VCMPPD       $0x12, Y2, Y7, Y2
+	VBROADCASTSD constants<>+3936(SB), Y7
+	VCMPPD       $0x12, Y3, Y7, Y3
+	VANDPD       Y3, Y2, Y7
+	VMOVMSKPD    Y7, CX
+	CMPL         CX, $0x0f
+	JEQ          usual7
+	VBROADCASTSD constants<>+96(SB), Y7
+	VSUBPD       (DI), Y7, Y7
+	VMINPD       (DI), Y7, Y7
+	VPADDQ       constants<>+800(SB), Y7, Y1
+	VANDPD       constants<>+832(SB), Y1, Y1
+	VPADDQ       constants<>+864(SB), Y1, Y1
+	VSUBPD       constants<>+96(SB), Y1, Y1
+	VBROADCASTSD constants<>+896(SB), Y5
+	VSUBPD       Y1, Y5, Y5
+	VDIVPD       Y5, Y1, Y5
+	VMULPD       Y5, Y5, Y4
+	VBROADCASTSD constants<>+960(SB), Y8
+	VFMADD213PD  constants<>+928(SB), Y4, Y8
+	VFMADD213PD  constants<>+992(SB), Y4, Y8
+	VFMADD213PD  constants<>+1024(SB), Y4, Y8
+	VFMADD213PD  constants<>+1056(SB), Y4, Y8
+	VFMADD213PD  constants<>+1088(SB), Y4, Y8
+	VFMADD213PD  constants<>+1120(SB), Y4, Y8
+	VFMADD213PD  Y1, Y4, Y8
+	VFMADD213PD  Y1, Y8, Y5
+	VPADDQ       constants<>+800(SB), Y7, Y1
+	VPSRLQ       $0x34, Y1, Y1
+	VORPD        constants<>+1152(SB), Y1, Y1
+	VSUBPD       constants<>+1184(SB), Y1, Y1
+	VFMADD231PD  constants<>+1216(SB), Y1, Y5
+	VFMADD132PD  constants<>+1248(SB), Y5, Y1
+	VBROADCASTSD constants<>+1280(SB), Y5
+	VCMPPD       $0x12, Y7, Y5, Y5
+	VCMPPD       $0x11, constants<>+1312(SB), Y7, Y8
+	VANDPD       Y5, Y8, Y8
+	VMOVMSKPD    Y8, CX
+	CMPL         CX, $0x0f
+	JEQ          usual8
+	VMULPD       constants<>+1344(SB), Y7, Y5
+	VPADDQ       constants<>+800(SB), Y5, Y4
+	VANDPD       constants<>+832(SB), Y4, Y4
+	VPADDQ       constants<>+864(SB), Y4, Y4
+	VSUBPD       constants<>+96(SB), Y4, Y4
+	VBROADCASTSD constants<>+896(SB), Y9
+	VSUBPD       Y4, Y9, Y9
+	VDIVPD       Y9, Y4, Y9
+	VMULPD       Y9, Y9, Y10
+	VBROADCASTSD constants<>+960(SB), Y11
+	VFMADD213PD  constants<>+928(SB), Y10, Y11
+	VFMADD213PD  constants<>+992(SB), Y10, Y11
+	VFMADD213PD  constants<>+1024(SB), Y10, Y11
+	VFMADD213PD  constants<>+1056(SB), Y10, Y11
+	VFMADD213PD  constants<>+1088(SB), Y10, Y11
+	VFMADD213PD  constants<>+1120(SB), Y10, Y11
+	VFMADD213PD  Y4, Y10, Y11
+	VFMADD213PD  Y4, Y11, Y9
+	VPADDQ       constants<>+800(SB), Y5, Y5
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        constants<>+1152(SB), Y5, Y5
+	VSUBPD       constants<>+1376(SB), Y5, Y5
+	VFMADD231PD  constants<>+1216(SB), Y5, Y9
+	VFMADD132PD  constants<>+1248(SB), Y9, Y5
+	VBROADCASTSD constants<>+1408(SB), Y9
+	VCMPPD       $0x12, Y7, Y9, Y9
+	VCMPPD       $0x11, constants<>+1312(SB), Y7, Y4
+	VANDPD       Y9, Y4, Y4
+	VCMPPD       $0x00, constants<>+64(SB), Y7, Y9
+	VCMPPD       $0x11, constants<>+64(SB), Y7, Y11
+	VBROADCASTSD constants<>+1440(SB), Y10
+	VBLENDVPD    Y11, Y10, Y7, Y7
+	VBROADCASTSD constants<>+1472(SB), Y10
+	VBLENDVPD    Y9, Y10, Y7, Y7
+	VBLENDVPD    Y4, Y5, Y7, Y7
+	VBLENDVPD    Y8, Y1, Y7, Y1
+
+usual8:
+	VXORPD       constants<>+0(SB), Y1, Y1
+	VSQRTPD      Y1, Y1
+	VCMPPD       $0x11, constants<>+1312(SB), Y1, Y7
+	VSUBPD       constants<>+2592(SB), Y1, Y8
+	VBROADCASTSD constants<>+4000(SB), Y5
+	VFMADD213PD  constants<>+3968(SB), Y8, Y5
+	VFMADD213PD  constants<>+4032(SB), Y8, Y5
+	VFMADD213PD  constants<>+4064(SB), Y8, Y5
+	VFMADD213PD  constants<>+4096(SB), Y8, Y5
+	VFMADD213PD  constants<>+4128(SB), Y8, Y5
+	VFMADD213PD  constants<>+4160(SB), Y8, Y5
+	VFMADD213PD  constants<>+4192(SB), Y8, Y5
+	VBROADCASTSD constants<>+4256(SB), Y4
+	VFMADD213PD  constants<>+4224(SB), Y8, Y4
+	VFMADD213PD  constants<>+4288(SB), Y8, Y4
+	VFMADD213PD  constants<>+4320(SB), Y8, Y4
+	VFMADD213PD  constants<>+4352(SB), Y8, Y4
+	VFMADD213PD  constants<>+4384(SB), Y8, Y4
+	VFMADD213PD  constants<>+4416(SB), Y8, Y4
+	VFMADD213PD  constants<>+96(SB), Y8, Y4
+	VDIVPD       Y4, Y5, Y4
+	VBLENDVPD    Y7, Y4, Y1, Y1
+	VBLENDVPD    Y2, Y0, Y1, Y0
+	VBROADCASTSD constants<>+96(SB), Y1
+	VSUBPD       32(DI), Y1, Y1
+	VMINPD       32(DI), Y1, Y1
+	VPADDQ       constants<>+800(SB), Y1, Y2
+	VANDPD       constants<>+832(SB), Y2, Y2
+	VPADDQ       constants<>+864(SB), Y2, Y2
+	VSUBPD       constants<>+96(SB), Y2, Y2
+	VBROADCASTSD constants<>+896(SB), Y4
+	VSUBPD       Y2, Y4, Y4
+	VDIVPD       Y4, Y2, Y4
+	VMULPD       Y4, Y4, Y7
+	VBROADCASTSD constants<>+960(SB), Y5
+	VFMADD213PD  constants<>+928(SB), Y7, Y5
+	VFMADD213PD  constants<>+992(SB), Y7, Y5
+	VFMADD213PD  constants<>+1024(SB), Y7, Y5
+	VFMADD213PD  constants<>+1056(SB), Y7, Y5
+	VFMADD213PD  constants<>+1088(SB), Y7, Y5
+	VFMADD213PD  constants<>+1120(SB), Y7, Y5
+	VFMADD213PD  Y2, Y7, Y5
+	VFMADD213PD  Y2, Y5, Y4
+	VPADDQ       constants<>+800(SB), Y1, Y2
+	VPSRLQ       $0x34, Y2, Y2
+	VORPD        constants<>+1152(SB), Y2, Y2
+	VSUBPD       constants<>+1184(SB), Y2, Y2
+	VFMADD231PD  constants<>+1216(SB), Y2, Y4
+	VFMADD132PD  constants<>+1248(SB), Y4, Y2
+	VBROADCASTSD constants<>+1280(SB), Y4
+	VCMPPD       $0x12, Y1, Y4, Y4
+	VCMPPD       $0x11, constants<>+1312(SB), Y1, Y5
+	VANDPD       Y4, Y5, Y5
+	VMOVMSKPD    Y5, CX
+	CMPL         CX, $0x0f
+	JEQ          usual9
+	VMULPD       constants<>+1344(SB), Y1, Y4
+	VPADDQ       constants<>+800(SB), Y4, Y7
+	VANDPD       constants<>+832(SB), Y7, Y7
+	VPADDQ       constants<>+864(SB), Y7, Y7
+	VSUBPD       constants<>+96(SB), Y7, Y7
+	VBROADCASTSD constants<>+896(SB), Y8
+	VSUBPD       Y7, Y8, Y8
+	VDIVPD       Y8, Y7, Y8
+	VMULPD       Y8, Y8, Y10
+	VBROADCASTSD constants<>+960(SB), Y9
+	VFMADD213PD  constants<>+928(SB), Y10, Y9
+	VFMADD213PD  constants<>+992(SB), Y10, Y9
+	VFMADD213PD  constants<>+1024(SB), Y10, Y9
+	VFMADD213PD  constants<>+1056(SB), Y10, Y9
+	VFMADD213PD  constants<>+1088(SB), Y10, Y9
+	VFMADD213PD  constants<>+1120(SB), Y10, Y9
+	VFMADD213PD  Y7, Y10, Y9
+	VFMADD213PD  Y7, Y9, Y8
 	VPADDQ       constants<>+800(SB), Y4, Y4
 	VPSRLQ       $0x34, Y4, Y4
 	VORPD        constants<>+1152(SB), Y4, Y4
 	VSUBPD       constants<>+1376(SB), Y4, Y4
-	VFMADD231PD  constants<>+1216(SB), Y4, Y7
-	VFMADD132PD  constants<>+1248(SB), Y7, Y4
-	VBROADCASTSD constants<>+1408(SB), Y7
-	VCMPPD       $0x12, Y0, Y7, Y7
-	VCMPPD       $0x11, constants<>+1312(SB), Y0, Y5
-	VANDPD       Y7, Y5, Y5
-	VCMPPD       $0x00, constants<>+64(SB), Y0, Y7
-	VCMPPD       $0x11, constants<>+64(SB), Y0, Y9
-	VBROADCASTSD constants<>+1440(SB), Y6
-	VBLENDVPD    Y9, Y6, Y0, Y0
-	VBROADCASTSD constants<>+1472(SB), Y6
-	VBLENDVPD    Y7, Y6, Y0, Y0
-	VBLENDVPD    Y5, Y4, Y0, Y0
-	VBLENDVPD    Y3, Y2, Y0, Y2
-	VMULPD       constants<>+1344(SB), Y1, Y0
-	VPADDQ       constants<>+800(SB), Y0, Y3
-	VANDPD       constants<>+832(SB), Y3, Y3
-	VPADDQ       constants<>+864(SB), Y3, Y3
-	VSUBPD       constants<>+96(SB), Y3, Y3
-	VBROADCASTSD constants<>+896(SB), Y4
-	VSUBPD       Y3, Y4, Y4
-	VDIVPD       Y4, Y3, Y4
-	VMULPD       Y4, Y4, Y5
-	VMULPD       Y5, Y5, Y6
-	VBROADCASTSD constants<>+960(SB), Y7
-	VFMADD213PD  constants<>+928(SB), Y6, Y7
-	VBROADCASTSD constants<>+1024(SB), Y9
-	VFMADD213PD  constants<>+992(SB), Y6, Y9
-	VFMADD213PD  constants<>+1056(SB), Y6, Y7
-	VFMADD213PD  constants<>+1088(SB), Y6, Y9
-	VFMADD213PD  constants<>+1120(SB), Y6, Y7
-	VFMADD213PD  Y7, Y5, Y9
-	VFMADD213PD  Y3, Y5, Y9
-	VFMADD213PD  Y3, Y9, Y4
-	VPADDQ       constants<>+800(SB), Y0, Y0
-	VPSRLQ       $0x34, Y0, Y0
-	VORPD        constants<>+1152(SB), Y0, Y0
-	VSUBPD       constants<>+1376(SB), Y0, Y0
-	VFMADD231PD  constants<>+1216(SB), Y0, Y4
-	VFMADD132PD  constants<>+1248(SB), Y4, Y0
-	VBROADCASTSD constants<>+1408(SB), Y4
-	VCMPPD       $0x12, Y1, Y4, Y4
-	VCMPPD       $0x11, constants<>+1312(SB), Y1, Y3
-	VANDPD       Y4, Y3, Y3
-	VCMPPD       $0x00, constants<>+64(SB), Y1, Y4
+	VFMADD231PD  constants<>+1216(SB), Y4, Y8
+	VFMADD132PD  constants<>+1248(SB), Y8, Y4
+	VBROADCASTSD constants<>+1408(SB), Y8
+	VCMPPD       $0x12, Y1, Y8, Y8
+	VCMPPD       $0x11, constants<>+1312(SB), Y1, Y7
+	VANDPD       Y8, Y7, Y7
+	VCMPPD       $0x00, constants<>+64(SB), Y1, Y8
 	VCMPPD       $0x11, constants<>+64(SB), Y1, Y9
-	VBROADCASTSD constants<>+1440(SB), Y5
-	VBLENDVPD    Y9, Y5, Y1, Y1
-	VBROADCASTSD constants<>+1472(SB), Y5
-	VBLENDVPD    Y4, Y5, Y1, Y1
-	VBLENDVPD    Y3, Y0, Y1, Y1
-	VBLENDVPD    Y12, Y13, Y1, Y13
+	VBROADCASTSD constants<>+1440(SB), Y10
+	VBLENDVPD    Y9, Y10, Y1, Y1
+	VBROADCASTSD constants<>+1472(SB), Y10
+	VBLENDVPD    Y8, Y10, Y1, Y1
+	VBLENDVPD    Y7, Y4, Y1, Y1
+	VBLENDVPD    Y5, Y2, Y1, Y2
 
-usual1:
+usual9:
 	VXORPD       constants<>+0(SB), Y2, Y2
-	VXORPD       constants<>+0(SB), Y13, Y13
 	VSQRTPD      Y2, Y2
-	VSQRTPD      Y13, Y13
-	VSUBPD       constants<>+3424(SB), Y2, Y1
-	VSUBPD       constants<>+3424(SB), Y13, Y12
-	VBROADCASTSD constants<>+3488(SB), Y0
-	VFMADD213PD  constants<>+3456(SB), Y1, Y0
-	VBROADCASTSD constants<>+3488(SB), Y3
-	VFMADD213PD  constants<>+3456(SB), Y12, Y3
-	VFMADD213PD  constants<>+3520(SB), Y1, Y0
-	VFMADD213PD  constants<>+3520(SB), Y12, Y3
-	VFMADD213PD  constants<>+3552(SB), Y1, Y0
-	VFMADD213PD  constants<>+3552(SB), Y12, Y3
-	VFMADD213PD  constants<>+3584(SB), Y1, Y0
-	VFMADD213PD  constants<>+3584(SB), Y12, Y3
-	VFMADD213PD  constants<>+3616(SB), Y1, Y0
-	VFMADD213PD  constants<>+3616(SB), Y12, Y3
-	VFMADD213PD  constants<>+3648(SB), Y1, Y0
-	VFMADD213PD  constants<>+3648(SB), Y12, Y3
-	VFMADD213PD  constants<>+3680(SB), Y1, Y0
-	VFMADD213PD  constants<>+3680(SB), Y12, Y3
-	VBROADCASTSD constants<>+3744(SB), Y5
-	VFMADD213PD  constants<>+3712(SB), Y1, Y5
-	VBROADCASTSD constants<>+3744(SB), Y4
-	VFMADD213PD  constants<>+3712(SB), Y12, Y4
-	VFMADD213PD  constants<>+3776(SB), Y1, Y5
-	VFMADD213PD  constants<>+3776(SB), Y12, Y4
-	VFMADD213PD  constants<>+3808(SB), Y1, Y5
-	VFMADD213PD  constants<>+3808(SB), Y12, Y4
-	VFMADD213PD  constants<>+3840(SB), Y1, Y5
-	VFMADD213PD  constants<>+3840(SB), Y12, Y4
-	VFMADD213PD  constants<>+3872(SB), Y1, Y5
-	VFMADD213PD  constants<>+3872(SB), Y12, Y4
-	VFMADD213PD  constants<>+3904(SB), Y1, Y5
-	VFMADD213PD  constants<>+3904(SB), Y12, Y4
-	VFMADD213PD  constants<>+96(SB), Y1, Y5
-	VFMADD213PD  constants<>+96(SB), Y12, Y4
-	VDIVPD       Y5, Y0, Y5
-	VDIVPD       Y4, Y3, Y4
-	VCMPPD       $0x12, constants<>+2592(SB), Y2, Y3
-	VCMPPD       $0x12, constants<>+2592(SB), Y13, Y0
-	VANDPD       Y0, Y3, Y12
-	VMOVMSKPD    Y12, CX
-	CMPL         CX, $0x0f
-	JEQ          usual2
-	VCMPPD       $0x11, constants<>+1312(SB), Y2, Y12
-	VSUBPD       constants<>+2592(SB), Y2, Y1
-	VBROADCASTSD constants<>+3968(SB), Y9
-	VFMADD213PD  constants<>+3936(SB), Y1, Y9
-	VFMADD213PD  constants<>+4000(SB), Y1, Y9
-	VFMADD213PD  constants<>+4032(SB), Y1, Y9
-	VFMADD213PD  constants<>+4064(SB), Y1, Y9
-	VFMADD213PD  constants<>+4096(SB), Y1, Y9
-	VFMADD213PD  constants<>+4128(SB), Y1, Y9
-	VFMADD213PD  constants<>+4160(SB), Y1, Y9
-	VBROADCASTSD constants<>+4224(SB), Y7
-	VFMADD213PD  constants<>+4192(SB), Y1, Y7
-	VFMADD213PD  constants<>+4256(SB), Y1, Y7
-	VFMADD213PD  constants<>+4288(SB), Y1, Y7
-	VFMADD213PD  constants<>+4320(SB), Y1, Y7
-	VFMADD213PD  constants<>+4352(SB), Y1, Y7
-	VFMADD213PD  constants<>+4384(SB), Y1, Y7
-	VFMADD213PD  constants<>+96(SB), Y1, Y7
-	VDIVPD       Y7, Y9, Y7
-	VBLENDVPD    Y12, Y7, Y2, Y2
-	VBLENDVPD    Y3, Y5, Y2, Y5
-	VCMPPD       $0x11, constants<>+1312(SB), Y13, Y2
-	VSUBPD       constants<>+2592(SB), Y13, Y3
-	VBROADCASTSD constants<>+3968(SB), Y7
-	VFMADD213PD  constants<>+3936(SB), Y3, Y7
-	VFMADD213PD  constants<>+4000(SB), Y3, Y7
-	VFMADD213PD  constants<>+4032(SB), Y3, Y7
-	VFMADD213PD  constants<>+4064(SB), Y3, Y7
-	VFMADD213PD  constants<>+4096(SB), Y3, Y7
-	VFMADD213PD  constants<>+4128(SB), Y3, Y7
-	VFMADD213PD  constants<>+4160(SB), Y3, Y7
-	VBROADCASTSD constants<>+4224(SB), Y12
-	VFMADD213PD  constants<>+4192(SB), Y3, Y12
-	VFMADD213PD  constants<>+4256(SB), Y3, Y12
-	VFMADD213PD  constants<>+4288(SB), Y3, Y12
-	VFMADD213PD  constants<>+4320(SB), Y3, Y12
-	VFMADD213PD  constants<>+4352(SB), Y3, Y12
-	VFMADD213PD  constants<>+4384(SB), Y3, Y12
-	VFMADD213PD  constants<>+96(SB), Y3, Y12
-	VDIVPD       Y12, Y7, Y12
-	VBLENDVPD    Y2, Y12, Y13, Y13
-	VBLENDVPD    Y0, Y4, Y13, Y4
+	VCMPPD       $0x11, constants<>+1312(SB), Y2, Y1
+	VSUBPD       constants<>+2592(SB), Y2, Y5
+	VBROADCASTSD constants<>+4000(SB), Y4
+	VFMADD213PD  constants<>+3968(SB), Y5, Y4
+	VFMADD213PD  constants<>+4032(SB), Y5, Y4
+	VFMADD213PD  constants<>+4064(SB), Y5, Y4
+	VFMADD213PD  constants<>+4096(SB), Y5, Y4
+	VFMADD213PD  constants<>+4128(SB), Y5, Y4
+	VFMADD213PD  constants<>+4160(SB), Y5, Y4
+	VFMADD213PD  constants<>+4192(SB), Y5, Y4
+	VBROADCASTSD constants<>+4256(SB), Y7
+	VFMADD213PD  constants<>+4224(SB), Y5, Y7
+	VFMADD213PD  constants<>+4288(SB), Y5, Y7
+	VFMADD213PD  constants<>+4320(SB), Y5, Y7
+	VFMADD213PD  constants<>+4352(SB), Y5, Y7
+	VFMADD213PD  constants<>+4384(SB), Y5, Y7
+	VFMADD213PD  constants<>+4416(SB), Y5, Y7
+	VFMADD213PD  constants<>+96(SB), Y5, Y7
+	VDIVPD       Y7, Y4, Y7
+	VBLENDVPD    Y1, Y7, Y2, Y2
+	VBLENDVPD    Y3, Y6, Y2, Y6
 
-usual2:
-	VMOVUPD      (DI), Y13
-	VSUBPD       constants<>+1920(SB), Y13, Y13
+usual7:
+	VMOVUPD      (DI), Y2
+	VSUBPD       constants<>+1920(SB), Y2, Y2
+	VMOVUPD      32(DI), Y3
+	VSUBPD       constants<>+1920(SB), Y3, Y3
+	VANDPD       constants<>+0(SB), Y2, Y2
+	VANDPD       constants<>+0(SB), Y3, Y3
+	VORPD        Y2, Y0, Y2
+	VORPD        Y3, Y6, Y3
+	VMOVUPD      (DI), Y6
+	VSUBPD       constants<>+1920(SB), Y6, Y6
 	VMOVUPD      32(DI), Y0
 	VSUBPD       constants<>+1920(SB), Y0, Y0
-	VANDPD       constants<>+0(SB), Y13, Y13
-	VANDPD       constants<>+0(SB), Y0, Y0
-	VORPD        Y13, Y5, Y13
-	VORPD        Y0, Y4, Y0
+	VANDPD       constants<>+32(SB), Y6, Y6
+	VANDPD       constants<>+32(SB), Y0, Y0
+	VBROADCASTSD constants<>+4448(SB), Y7
+	VCMPPD       $0x11, Y6, Y7, Y6
+	VBROADCASTSD constants<>+4448(SB), Y7
+	VCMPPD       $0x11, Y0, Y7, Y0
+	VANDPD       Y0, Y6, Y7
+	VMOVMSKPD    Y7, CX
+	CMPL         CX, $0x0f
+	JEQ          usual10
+	VMOVUPD      (DI), Y7
+	VSUBPD       constants<>+1920(SB), Y7, Y7
+	VMOVUPD      32(DI), Y1
+	VSUBPD       constants<>+1920(SB), Y1, Y1
+	VXORPD       constants<>+0(SB), Y7, Y7
+	VXORPD       constants<>+0(SB), Y1, Y1
 	VMOVUPD      (DI), Y4
 	VSUBPD       constants<>+1920(SB), Y4, Y4
 	VMOVUPD      32(DI), Y5
 	VSUBPD       constants<>+1920(SB), Y5, Y5
-	VANDPD       constants<>+32(SB), Y4, Y12
-	VANDPD       constants<>+32(SB), Y5, Y2
-	VBROADCASTSD constants<>+4416(SB), Y7
-	VCMPPD       $0x11, Y12, Y7, Y12
-	VBROADCASTSD constants<>+4416(SB), Y7
-	VCMPPD       $0x11, Y2, Y7, Y2
-	VANDPD       Y2, Y12, Y7
-	VMOVMSKPD    Y7, CX
-	CMPL         CX, $0x0f
-	JEQ          usual3
-	VXORPD       constants<>+0(SB), Y4, Y7
-	VXORPD       constants<>+0(SB), Y5, Y3
-	VFMADD213PD  constants<>+4448(SB), Y4, Y7
-	VFMADD213PD  constants<>+4448(SB), Y5, Y3
-	VBROADCASTSD constants<>+4512(SB), Y9
-	VFMADD213PD  constants<>+4480(SB), Y7, Y9
-	VBROADCASTSD constants<>+4512(SB), Y1
-	VFMADD213PD  constants<>+4480(SB), Y3, Y1
-	VFMADD213PD  constants<>+4544(SB), Y7, Y9
-	VFMADD213PD  constants<>+4544(SB), Y3, Y1
-	VFMADD213PD  constants<>+4576(SB), Y7, Y9
-	VFMADD213PD  constants<>+4576(SB), Y3, Y1
-	VFMADD213PD  constants<>+4608(SB), Y7, Y9
-	VFMADD213PD  constants<>+4608(SB), Y3, Y1
-	VFMADD213PD  constants<>+4640(SB), Y7, Y9
-	VFMADD213PD  constants<>+4640(SB), Y3, Y1
-	VFMADD213PD  constants<>+4672(SB), Y7, Y9
-	VFMADD213PD  constants<>+4672(SB), Y3, Y1
-	VFMADD213PD  constants<>+4704(SB), Y7, Y9
-	VFMADD213PD  constants<>+4704(SB), Y3, Y1
-	VBROADCASTSD constants<>+4768(SB), Y6
-	VFMADD213PD  constants<>+4736(SB), Y7, Y6
-	VBROADCASTSD constants<>+4768(SB), Y10
-	VFMADD213PD  constants<>+4736(SB), Y3, Y10
-	VFMADD213PD  constants<>+4800(SB), Y7, Y6
-	VFMADD213PD  constants<>+4800(SB), Y3, Y10
-	VFMADD213PD  constants<>+4832(SB), Y7, Y6
-	VFMADD213PD  constants<>+4832(SB), Y3, Y10
-	VFMADD213PD  constants<>+4864(SB), Y7, Y6
-	VFMADD213PD  constants<>+4864(SB), Y3, Y10
-	VFMADD213PD  constants<>+4896(SB), Y7, Y6
-	VFMADD213PD  constants<>+4896(SB), Y3, Y10
-	VFMADD213PD  constants<>+4928(SB), Y7, Y6
-	VFMADD213PD  constants<>+4928(SB), Y3, Y10
-	VFMADD213PD  constants<>+96(SB), Y7, Y6
-	VFMADD213PD  constants<>+96(SB), Y3, Y10
-	VDIVPD       Y6, Y9, Y6
-	VDIVPD       Y10, Y1, Y10
-	VMULPD       Y4, Y6, Y4
-	VMULPD       Y5, Y10, Y5
-	VBLENDVPD    Y12, Y13, Y4, Y13
-	VBLENDVPD    Y2, Y0, Y5, Y0
+	VFMADD213PD  constants<>+4480(SB), Y4, Y7
+	VFMADD213PD  constants<>+4480(SB), Y5, Y1
+	VBROADCASTSD constants<>+4544(SB), Y5
+	VFMADD213PD  constants<>+4512(SB), Y7, Y5
+	VBROADCASTSD constants<>+4544(SB), Y4
+	VFMADD213PD  constants<>+4512(SB), Y1, Y4
+	VFMADD213PD  constants<>+4576(SB), Y7, Y5
+	VFMADD213PD  constants<>+4576(SB), Y1, Y4
+	VFMADD213PD  constants<>+4608(SB), Y7, Y5
+	VFMADD213PD  constants<>+4608(SB), Y1, Y4
+	VFMADD213PD  constants<>+4640(SB), Y7, Y5
+	VFMADD213PD  constants<>+4640(SB), Y1, Y4
+	VFMADD213PD  constants<>+4672(SB), Y7, Y5
+	VFMADD213PD  constants<>+4672(SB), Y1, Y4
+	VFMADD213PD  constants<>+4704(SB), Y7, Y5
+	VFMADD213PD  constants<>+4704(SB), Y1, Y4
+	VFMADD213PD  constants<>+4736(SB), Y7, Y5
+	VFMADD213PD  constants<>+4736(SB), Y1, Y4
+	VBROADCASTSD constants<>+4800(SB), Y10
+	VFMADD213PD  constants<>+4768(SB), Y7, Y10
+	VBROADCASTSD constants<>+4800(SB), Y8
+	VFMADD213PD  constants<>+4768(SB), Y1, Y8
+	VFMADD213PD  constants<>+4832(SB), Y7, Y10
+	VFMADD213PD  constants<>+4832(SB), Y1, Y8
+	VFMADD213PD  constants<>+4864(SB), Y7, Y10
+	VFMADD213PD  constants<>+4864(SB), Y1, Y8
+	VFMADD213PD  constants<>+4896(SB), Y7, Y10
+	VFMADD213PD  constants<>+4896(SB), Y1, Y8
+	VFMADD213PD  constants<>+4928(SB), Y7, Y10
+	VFMADD213PD  constants<>+4928(SB), Y1, Y8
+	VFMADD213PD  constants<>+4960(SB), Y7, Y10
+	VFMADD213PD  constants<>+4960(SB), Y1, Y8
+	VFMADD213PD  constants<>+96(SB), Y7, Y10
+	VFMADD213PD  constants<>+96(SB), Y1, Y8
+	VDIVPD       Y10, Y5, Y10
+	VDIVPD       Y8, Y4, Y8
+	VMOVUPD      (DI), Y4
+	VSUBPD       constants<>+1920(SB), Y4, Y4
+	VMOVUPD      32(DI), Y5
+	VSUBPD       constants<>+1920(SB), Y5, Y5
+	VMULPD       Y4, Y10, Y4
+	VMULPD       Y5, Y8, Y5
+	VBLENDVPD    Y6, Y2, Y4, Y2
+	VBLENDVPD    Y0, Y3, Y5, Y3
 
-usual3:
-	VMOVUPD Y13, (BX)
-	VMOVUPD Y0, 32(BX)
+usual10:
+	VMOVUPD Y2, (BX)
+	VMOVUPD Y3, 32(BX)
 	ADDQ    SI, BX
 	ADDQ    AX, DI
-	DECQ    DX
-	JNE     each
+
+done:
 	VZEROUPPER
 	RET
 
@@ -6753,14 +8684,14 @@ by2:
 	VPSRLQ   $0x20, Y5, Y2
 	VPSRLQ   $0x20, Y6, Y1
 	VPSRLQ   $0x20, Y7, Y0
-	VPMULUDQ constants<>+4960(SB), Y3, Y3
-	VPMULUDQ constants<>+4960(SB), Y2, Y2
-	VPMULUDQ constants<>+4960(SB), Y1, Y1
-	VPMULUDQ constants<>+4960(SB), Y0, Y0
-	VPMULUDQ constants<>+5056(SB), Y4, Y8
-	VPMULUDQ constants<>+5056(SB), Y5, Y9
-	VPMULUDQ constants<>+5056(SB), Y6, Y10
-	VPMULUDQ constants<>+5056(SB), Y7, Y11
+	VPMULUDQ constants<>+4992(SB), Y3, Y3
+	VPMULUDQ constants<>+4992(SB), Y2, Y2
+	VPMULUDQ constants<>+4992(SB), Y1, Y1
+	VPMULUDQ constants<>+4992(SB), Y0, Y0
+	VPMULUDQ constants<>+5088(SB), Y4, Y8
+	VPMULUDQ constants<>+5088(SB), Y5, Y9
+	VPMULUDQ constants<>+5088(SB), Y6, Y10
+	VPMULUDQ constants<>+5088(SB), Y7, Y11
 	VPADDQ   Y8, Y3, Y8
 	VPADDQ   Y9, Y2, Y9
 	VPADDQ   Y10, Y1, Y10
@@ -6769,10 +8700,10 @@ by2:
 	VPSLLQ   $0x20, Y9, Y9
 	VPSLLQ   $0x20, Y10, Y10
 	VPSLLQ   $0x20, Y11, Y11
-	VPMULUDQ constants<>+4960(SB), Y4, Y4
-	VPMULUDQ constants<>+4960(SB), Y5, Y5
-	VPMULUDQ constants<>+4960(SB), Y6, Y6
-	VPMULUDQ constants<>+4960(SB), Y7, Y7
+	VPMULUDQ constants<>+4992(SB), Y4, Y4
+	VPMULUDQ constants<>+4992(SB), Y5, Y5
+	VPMULUDQ constants<>+4992(SB), Y6, Y6
+	VPMULUDQ constants<>+4992(SB), Y7, Y7
 	VPADDQ   Y4, Y8, Y4
 	VPADDQ   Y5, Y9, Y5
 	VPADDQ   Y6, Y10, Y6
@@ -6789,14 +8720,14 @@ by2:
 	VPSRLQ   $0x20, Y10, Y6
 	VPSRLQ   $0x20, Y9, Y5
 	VPSRLQ   $0x20, Y8, Y4
-	VPMULUDQ constants<>+4992(SB), Y7, Y7
-	VPMULUDQ constants<>+4992(SB), Y6, Y6
-	VPMULUDQ constants<>+4992(SB), Y5, Y5
-	VPMULUDQ constants<>+4992(SB), Y4, Y4
-	VPMULUDQ constants<>+5088(SB), Y11, Y0
-	VPMULUDQ constants<>+5088(SB), Y10, Y1
-	VPMULUDQ constants<>+5088(SB), Y9, Y2
-	VPMULUDQ constants<>+5088(SB), Y8, Y3
+	VPMULUDQ constants<>+5024(SB), Y7, Y7
+	VPMULUDQ constants<>+5024(SB), Y6, Y6
+	VPMULUDQ constants<>+5024(SB), Y5, Y5
+	VPMULUDQ constants<>+5024(SB), Y4, Y4
+	VPMULUDQ constants<>+5120(SB), Y11, Y0
+	VPMULUDQ constants<>+5120(SB), Y10, Y1
+	VPMULUDQ constants<>+5120(SB), Y9, Y2
+	VPMULUDQ constants<>+5120(SB), Y8, Y3
 	VPADDQ   Y0, Y7, Y0
 	VPADDQ   Y1, Y6, Y1
 	VPADDQ   Y2, Y5, Y2
@@ -6805,10 +8736,10 @@ by2:
 	VPSLLQ   $0x20, Y1, Y1
 	VPSLLQ   $0x20, Y2, Y2
 	VPSLLQ   $0x20, Y3, Y3
-	VPMULUDQ constants<>+4992(SB), Y11, Y11
-	VPMULUDQ constants<>+4992(SB), Y10, Y10
-	VPMULUDQ constants<>+4992(SB), Y9, Y9
-	VPMULUDQ constants<>+4992(SB), Y8, Y8
+	VPMULUDQ constants<>+5024(SB), Y11, Y11
+	VPMULUDQ constants<>+5024(SB), Y10, Y10
+	VPMULUDQ constants<>+5024(SB), Y9, Y9
+	VPMULUDQ constants<>+5024(SB), Y8, Y8
 	VPADDQ   Y11, Y0, Y11
 	VPADDQ   Y10, Y1, Y10
 	VPADDQ   Y9, Y2, Y9
@@ -6829,10 +8760,10 @@ by2:
 	VORPD    constants<>+96(SB), Y2, Y2
 	VORPD    constants<>+96(SB), Y1, Y1
 	VORPD    constants<>+96(SB), Y0, Y0
-	VSUBPD   constants<>+5024(SB), Y3, Y3
-	VSUBPD   constants<>+5024(SB), Y2, Y2
-	VSUBPD   constants<>+5024(SB), Y1, Y1
-	VSUBPD   constants<>+5024(SB), Y0, Y0
+	VSUBPD   constants<>+5056(SB), Y3, Y3
+	VSUBPD   constants<>+5056(SB), Y2, Y2
+	VSUBPD   constants<>+5056(SB), Y1, Y1
+	VSUBPD   constants<>+5056(SB), Y0, Y0
 	VMOVUPD  Y3, (BX)
 	VMOVUPD  Y2, 32(BX)
 	VMOVUPD  Y1, (BX)(SI*1)
@@ -6857,16 +8788,16 @@ by2end:
 	VXORPD   Y3, Y1, Y3
 	VPSRLQ   $0x20, Y2, Y1
 	VPSRLQ   $0x20, Y3, Y0
-	VPMULUDQ constants<>+4960(SB), Y1, Y1
-	VPMULUDQ constants<>+4960(SB), Y0, Y0
-	VPMULUDQ constants<>+5056(SB), Y2, Y4
-	VPMULUDQ constants<>+5056(SB), Y3, Y5
+	VPMULUDQ constants<>+4992(SB), Y1, Y1
+	VPMULUDQ constants<>+4992(SB), Y0, Y0
+	VPMULUDQ constants<>+5088(SB), Y2, Y4
+	VPMULUDQ constants<>+5088(SB), Y3, Y5
 	VPADDQ   Y4, Y1, Y4
 	VPADDQ   Y5, Y0, Y5
 	VPSLLQ   $0x20, Y4, Y4
 	VPSLLQ   $0x20, Y5, Y5
-	VPMULUDQ constants<>+4960(SB), Y2, Y2
-	VPMULUDQ constants<>+4960(SB), Y3, Y3
+	VPMULUDQ constants<>+4992(SB), Y2, Y2
+	VPMULUDQ constants<>+4992(SB), Y3, Y3
 	VPADDQ   Y2, Y4, Y2
 	VPADDQ   Y3, Y5, Y3
 	VPSRLQ   $0x1b, Y2, Y5
@@ -6875,16 +8806,16 @@ by2end:
 	VXORPD   Y4, Y3, Y4
 	VPSRLQ   $0x20, Y5, Y3
 	VPSRLQ   $0x20, Y4, Y2
-	VPMULUDQ constants<>+4992(SB), Y3, Y3
-	VPMULUDQ constants<>+4992(SB), Y2, Y2
-	VPMULUDQ constants<>+5088(SB), Y5, Y0
-	VPMULUDQ constants<>+5088(SB), Y4, Y1
+	VPMULUDQ constants<>+5024(SB), Y3, Y3
+	VPMULUDQ constants<>+5024(SB), Y2, Y2
+	VPMULUDQ constants<>+5120(SB), Y5, Y0
+	VPMULUDQ constants<>+5120(SB), Y4, Y1
 	VPADDQ   Y0, Y3, Y0
 	VPADDQ   Y1, Y2, Y1
 	VPSLLQ   $0x20, Y0, Y0
 	VPSLLQ   $0x20, Y1, Y1
-	VPMULUDQ constants<>+4992(SB), Y5, Y5
-	VPMULUDQ constants<>+4992(SB), Y4, Y4
+	VPMULUDQ constants<>+5024(SB), Y5, Y5
+	VPMULUDQ constants<>+5024(SB), Y4, Y4
 	VPADDQ   Y5, Y0, Y5
 	VPADDQ   Y4, Y1, Y4
 	VPSRLQ   $0x1f, Y5, Y1
@@ -6895,8 +8826,8 @@ by2end:
 	VPSRLQ   $0x0c, Y0, Y0
 	VORPD    constants<>+96(SB), Y1, Y1
 	VORPD    constants<>+96(SB), Y0, Y0
-	VSUBPD   constants<>+5024(SB), Y1, Y1
-	VSUBPD   constants<>+5024(SB), Y0, Y0
+	VSUBPD   constants<>+5056(SB), Y1, Y1
+	VSUBPD   constants<>+5056(SB), Y0, Y0
 	VMOVUPD  Y1, (BX)
 	VMOVUPD  Y0, 32(BX)
 	ADDQ     SI, BX
@@ -7512,22 +9443,22 @@ DATA constants<>+896(SB)/8, $0xc000000000000000
 DATA constants<>+904(SB)/8, $0xc000000000000000
 DATA constants<>+912(SB)/8, $0xc000000000000000
 DATA constants<>+920(SB)/8, $0xc000000000000000
-DATA constants<>+928(SB)/8, $0xbfc7462b51cb66b1
-DATA constants<>+936(SB)/8, $0xbfc7462b51cb66b1
-DATA constants<>+944(SB)/8, $0xbfc7462b51cb66b1
-DATA constants<>+952(SB)/8, $0xbfc7462b51cb66b1
+DATA constants<>+928(SB)/8, $0xbfc39fe51a7c18f9
+DATA constants<>+936(SB)/8, $0xbfc39fe51a7c18f9
+DATA constants<>+944(SB)/8, $0xbfc39fe51a7c18f9
+DATA constants<>+952(SB)/8, $0xbfc39fe51a7c18f9
 DATA constants<>+960(SB)/8, $0xbfc2b5900de53b32
 DATA constants<>+968(SB)/8, $0xbfc2b5900de53b32
 DATA constants<>+976(SB)/8, $0xbfc2b5900de53b32
 DATA constants<>+984(SB)/8, $0xbfc2b5900de53b32
-DATA constants<>+992(SB)/8, $0xbfcc71c62e3f11e6
-DATA constants<>+1000(SB)/8, $0xbfcc71c62e3f11e6
-DATA constants<>+1008(SB)/8, $0xbfcc71c62e3f11e6
-DATA constants<>+1016(SB)/8, $0xbfcc71c62e3f11e6
-DATA constants<>+1024(SB)/8, $0xbfc39fe51a7c18f9
-DATA constants<>+1032(SB)/8, $0xbfc39fe51a7c18f9
-DATA constants<>+1040(SB)/8, $0xbfc39fe51a7c18f9
-DATA constants<>+1048(SB)/8, $0xbfc39fe51a7c18f9
+DATA constants<>+992(SB)/8, $0xbfc7462b51cb66b1
+DATA constants<>+1000(SB)/8, $0xbfc7462b51cb66b1
+DATA constants<>+1008(SB)/8, $0xbfc7462b51cb66b1
+DATA constants<>+1016(SB)/8, $0xbfc7462b51cb66b1
+DATA constants<>+1024(SB)/8, $0xbfcc71c62e3f11e6
+DATA constants<>+1032(SB)/8, $0xbfcc71c62e3f11e6
+DATA constants<>+1040(SB)/8, $0xbfcc71c62e3f11e6
+DATA constants<>+1048(SB)/8, $0xbfcc71c62e3f11e6
 DATA constants<>+1056(SB)/8, $0xbfd2492492df281a
 DATA constants<>+1064(SB)/8, $0xbfd2492492df281a
 DATA constants<>+1072(SB)/8, $0xbfd2492492df281a
@@ -7640,22 +9571,22 @@ DATA constants<>+1920(SB)/8, $0x3fe0000000000000
 DATA constants<>+1928(SB)/8, $0x3fe0000000000000
 DATA constants<>+1936(SB)/8, $0x3fe0000000000000
 DATA constants<>+1944(SB)/8, $0x3fe0000000000000
-DATA constants<>+1952(SB)/8, $0xbfbeb905e8575054
-DATA constants<>+1960(SB)/8, $0xbfbeb905e8575054
-DATA constants<>+1968(SB)/8, $0xbfbeb905e8575054
-DATA constants<>+1976(SB)/8, $0xbfbeb905e8575054
+DATA constants<>+1952(SB)/8, $0xbfb687a6e7c95176
+DATA constants<>+1960(SB)/8, $0xbfb687a6e7c95176
+DATA constants<>+1968(SB)/8, $0xbfb687a6e7c95176
+DATA constants<>+1976(SB)/8, $0xbfb687a6e7c95176
 DATA constants<>+1984(SB)/8, $0xbfc4b0a26c5f2aef
 DATA constants<>+1992(SB)/8, $0xbfc4b0a26c5f2aef
 DATA constants<>+2000(SB)/8, $0xbfc4b0a26c5f2aef
 DATA constants<>+2008(SB)/8, $0xbfc4b0a26c5f2aef
-DATA constants<>+2016(SB)/8, $0xbfc10ac75dc602b1
-DATA constants<>+2024(SB)/8, $0xbfc10ac75dc602b1
-DATA constants<>+2032(SB)/8, $0xbfc10ac75dc602b1
-DATA constants<>+2040(SB)/8, $0xbfc10ac75dc602b1
-DATA constants<>+2048(SB)/8, $0xbfb687a6e7c95176
-DATA constants<>+2056(SB)/8, $0xbfb687a6e7c95176
-DATA constants<>+2064(SB)/8, $0xbfb687a6e7c95176
-DATA constants<>+2072(SB)/8, $0xbfb687a6e7c95176
+DATA constants<>+2016(SB)/8, $0xbfbeb905e8575054
+DATA constants<>+2024(SB)/8, $0xbfbeb905e8575054
+DATA constants<>+2032(SB)/8, $0xbfbeb905e8575054
+DATA constants<>+2040(SB)/8, $0xbfbeb905e8575054
+DATA constants<>+2048(SB)/8, $0xbfc10ac75dc602b1
+DATA constants<>+2056(SB)/8, $0xbfc10ac75dc602b1
+DATA constants<>+2064(SB)/8, $0xbfc10ac75dc602b1
+DATA constants<>+2072(SB)/8, $0xbfc10ac75dc602b1
 DATA constants<>+2080(SB)/8, $0xbfc3b18b294bebf9
 DATA constants<>+2088(SB)/8, $0xbfc3b18b294bebf9
 DATA constants<>+2096(SB)/8, $0xbfc3b18b294bebf9
@@ -7888,152 +9819,156 @@ DATA constants<>+3904(SB)/8, $0x40006cefbb46a449
 DATA constants<>+3912(SB)/8, $0x40006cefbb46a449
 DATA constants<>+3920(SB)/8, $0x40006cefbb46a449
 DATA constants<>+3928(SB)/8, $0x40006cefbb46a449
-DATA constants<>+3936(SB)/8, $0x3efc6ec6cc59e02a
-DATA constants<>+3944(SB)/8, $0x3efc6ec6cc59e02a
-DATA constants<>+3952(SB)/8, $0x3efc6ec6cc59e02a
-DATA constants<>+3960(SB)/8, $0x3efc6ec6cc59e02a
-DATA constants<>+3968(SB)/8, $0x3e8afb74d693bf93
-DATA constants<>+3976(SB)/8, $0x3e8afb74d693bf93
-DATA constants<>+3984(SB)/8, $0x3e8afb74d693bf93
-DATA constants<>+3992(SB)/8, $0x3e8afb74d693bf93
-DATA constants<>+4000(SB)/8, $0x3f545c1908425345
-DATA constants<>+4008(SB)/8, $0x3f545c1908425345
-DATA constants<>+4016(SB)/8, $0x3f545c1908425345
-DATA constants<>+4024(SB)/8, $0x3f545c1908425345
-DATA constants<>+4032(SB)/8, $0x3f9b2b41193b4ee7
-DATA constants<>+4040(SB)/8, $0x3f9b2b41193b4ee7
-DATA constants<>+4048(SB)/8, $0x3f9b2b41193b4ee7
-DATA constants<>+4056(SB)/8, $0x3f9b2b41193b4ee7
-DATA constants<>+4064(SB)/8, $0x3fd2fad9315255cf
-DATA constants<>+4072(SB)/8, $0x3fd2fad9315255cf
-DATA constants<>+4080(SB)/8, $0x3fd2fad9315255cf
-DATA constants<>+4088(SB)/8, $0x3fd2fad9315255cf
-DATA constants<>+4096(SB)/8, $0x3ffc8ea6461fa445
-DATA constants<>+4104(SB)/8, $0x3ffc8ea6461fa445
-DATA constants<>+4112(SB)/8, $0x3ffc8ea6461fa445
-DATA constants<>+4120(SB)/8, $0x3ffc8ea6461fa445
-DATA constants<>+4128(SB)/8, $0x4015daea6e875003
-DATA constants<>+4136(SB)/8, $0x4015daea6e875003
-DATA constants<>+4144(SB)/8, $0x4015daea6e875003
-DATA constants<>+4152(SB)/8, $0x4015daea6e875003
-DATA constants<>+4160(SB)/8, $0x401aa1b1c13ee526
-DATA constants<>+4168(SB)/8, $0x401aa1b1c13ee526
-DATA constants<>+4176(SB)/8, $0x401aa1b1c13ee526
-DATA constants<>+4184(SB)/8, $0x401aa1b1c13ee526
-DATA constants<>+4192(SB)/8, $0x3e831446f740b9e0
-DATA constants<>+4200(SB)/8, $0x3e831446f740b9e0
-DATA constants<>+4208(SB)/8, $0x3e831446f740b9e0
-DATA constants<>+4216(SB)/8, $0x3e831446f740b9e0
-DATA constants<>+4224(SB)/8, $0x3ce269bff1f8c190
-DATA constants<>+4232(SB)/8, $0x3ce269bff1f8c190
-DATA constants<>+4240(SB)/8, $0x3ce269bff1f8c190
-DATA constants<>+4248(SB)/8, $0x3ce269bff1f8c190
-DATA constants<>+4256(SB)/8, $0x3ef35c2c496374bf
-DATA constants<>+4264(SB)/8, $0x3ef35c2c496374bf
-DATA constants<>+4272(SB)/8, $0x3ef35c2c496374bf
-DATA constants<>+4280(SB)/8, $0x3ef35c2c496374bf
-DATA constants<>+4288(SB)/8, $0x3f49c8bc979dc5d7
-DATA constants<>+4296(SB)/8, $0x3f49c8bc979dc5d7
-DATA constants<>+4304(SB)/8, $0x3f49c8bc979dc5d7
-DATA constants<>+4312(SB)/8, $0x3f49c8bc979dc5d7
-DATA constants<>+4320(SB)/8, $0x3f8e76f93215462a
-DATA constants<>+4328(SB)/8, $0x3f8e76f93215462a
-DATA constants<>+4336(SB)/8, $0x3f8e76f93215462a
-DATA constants<>+4344(SB)/8, $0x3f8e76f93215462a
-DATA constants<>+4352(SB)/8, $0x3fc186eb183443fb
-DATA constants<>+4360(SB)/8, $0x3fc186eb183443fb
-DATA constants<>+4368(SB)/8, $0x3fc186eb183443fb
-DATA constants<>+4376(SB)/8, $0x3fc186eb183443fb
-DATA constants<>+4384(SB)/8, $0x3fe331d34fc7d77f
-DATA constants<>+4392(SB)/8, $0x3fe331d34fc7d77f
-DATA constants<>+4400(SB)/8, $0x3fe331d34fc7d77f
-DATA constants<>+4408(SB)/8, $0x3fe331d34fc7d77f
-DATA constants<>+4416(SB)/8, $0x3fdb333333333333
-DATA constants<>+4424(SB)/8, $0x3fdb333333333333
-DATA constants<>+4432(SB)/8, $0x3fdb333333333333
-DATA constants<>+4440(SB)/8, $0x3fdb333333333333
-DATA constants<>+4448(SB)/8, $0x3fc71eb851eb851f
-DATA constants<>+4456(SB)/8, $0x3fc71eb851eb851f
-DATA constants<>+4464(SB)/8, $0x3fc71eb851eb851f
-DATA constants<>+4472(SB)/8, $0x3fc71eb851eb851f
-DATA constants<>+4480(SB)/8, $0x40e052d26b2e45e4
-DATA constants<>+4488(SB)/8, $0x40e052d26b2e45e4
-DATA constants<>+4496(SB)/8, $0x40e052d26b2e45e4
-DATA constants<>+4504(SB)/8, $0x40e052d26b2e45e4
-DATA constants<>+4512(SB)/8, $0x40a39a296f7d925e
-DATA constants<>+4520(SB)/8, $0x40a39a296f7d925e
-DATA constants<>+4528(SB)/8, $0x40a39a296f7d925e
-DATA constants<>+4536(SB)/8, $0x40a39a296f7d925e
-DATA constants<>+4544(SB)/8, $0x40f06c1c55b78f20
-DATA constants<>+4552(SB)/8, $0x40f06c1c55b78f20
-DATA constants<>+4560(SB)/8, $0x40f06c1c55b78f20
-DATA constants<>+4568(SB)/8, $0x40f06c1c55b78f20
-DATA constants<>+4576(SB)/8, $0x40e66c3e869b752a
-DATA constants<>+4584(SB)/8, $0x40e66c3e869b752a
-DATA constants<>+4592(SB)/8, $0x40e66c3e869b752a
-DATA constants<>+4600(SB)/8, $0x40e66c3e869b752a
-DATA constants<>+4608(SB)/8, $0x40cad1d8cd4ee71d
-DATA constants<>+4616(SB)/8, $0x40cad1d8cd4ee71d
-DATA constants<>+4624(SB)/8, $0x40cad1d8cd4ee71d
-DATA constants<>+4632(SB)/8, $0x40cad1d8cd4ee71d
-DATA constants<>+4640(SB)/8, $0x409ece5d2213c0cc
-DATA constants<>+4648(SB)/8, $0x409ece5d2213c0cc
-DATA constants<>+4656(SB)/8, $0x409ece5d2213c0cc
-DATA constants<>+4664(SB)/8, $0x409ece5d2213c0cc
-DATA constants<>+4672(SB)/8, $0x4060a4888b1a436e
-DATA constants<>+4680(SB)/8, $0x4060a4888b1a436e
-DATA constants<>+4688(SB)/8, $0x4060a4888b1a436e
-DATA constants<>+4696(SB)/8, $0x4060a4888b1a436e
-DATA constants<>+4704(SB)/8, $0x400b18d91e9eef75
-DATA constants<>+4712(SB)/8, $0x400b18d91e9eef75
-DATA constants<>+4720(SB)/8, $0x400b18d91e9eef75
-DATA constants<>+4728(SB)/8, $0x400b18d91e9eef75
-DATA constants<>+4736(SB)/8, $0x40dc0e457cb1ae76
-DATA constants<>+4744(SB)/8, $0x40dc0e457cb1ae76
-DATA constants<>+4752(SB)/8, $0x40dc0e457cb1ae76
-DATA constants<>+4760(SB)/8, $0x40dc0e457cb1ae76
-DATA constants<>+4768(SB)/8, $0x40b46a7eca984b69
-DATA constants<>+4776(SB)/8, $0x40b46a7eca984b69
-DATA constants<>+4784(SB)/8, $0x40b46a7eca984b69
-DATA constants<>+4792(SB)/8, $0x40b46a7eca984b69
-DATA constants<>+4800(SB)/8, $0x40e3317caa64f4be
-DATA constants<>+4808(SB)/8, $0x40e3317caa64f4be
-DATA constants<>+4816(SB)/8, $0x40e3317caa64f4be
-DATA constants<>+4824(SB)/8, $0x40e3317caa64f4be
-DATA constants<>+4832(SB)/8, $0x40d4b772d5d65266
-DATA constants<>+4840(SB)/8, $0x40d4b772d5d65266
-DATA constants<>+4848(SB)/8, $0x40d4b772d5d65266
-DATA constants<>+4856(SB)/8, $0x40d4b772d5d65266
-DATA constants<>+4864(SB)/8, $0x40b512322e75c89f
-DATA constants<>+4872(SB)/8, $0x40b512322e75c89f
-DATA constants<>+4880(SB)/8, $0x40b512322e75c89f
-DATA constants<>+4888(SB)/8, $0x40b512322e75c89f
-DATA constants<>+4896(SB)/8, $0x4085797efdc8b3f7
-DATA constants<>+4904(SB)/8, $0x4085797efdc8b3f7
-DATA constants<>+4912(SB)/8, $0x4085797efdc8b3f7
-DATA constants<>+4920(SB)/8, $0x4085797efdc8b3f7
-DATA constants<>+4928(SB)/8, $0x4045281b386e1ab5
-DATA constants<>+4936(SB)/8, $0x4045281b386e1ab5
-DATA constants<>+4944(SB)/8, $0x4045281b386e1ab5
-DATA constants<>+4952(SB)/8, $0x4045281b386e1ab5
-DATA constants<>+4960(SB)/8, $0xbf58476d1ce4e5b9
-DATA constants<>+4968(SB)/8, $0xbf58476d1ce4e5b9
-DATA constants<>+4976(SB)/8, $0xbf58476d1ce4e5b9
-DATA constants<>+4984(SB)/8, $0xbf58476d1ce4e5b9
-DATA constants<>+4992(SB)/8, $0x94d049bb133111eb
-DATA constants<>+5000(SB)/8, $0x94d049bb133111eb
-DATA constants<>+5008(SB)/8, $0x94d049bb133111eb
-DATA constants<>+5016(SB)/8, $0x94d049bb133111eb
-DATA constants<>+5024(SB)/8, $0x3fefffffffffffff
-DATA constants<>+5032(SB)/8, $0x3fefffffffffffff
-DATA constants<>+5040(SB)/8, $0x3fefffffffffffff
-DATA constants<>+5048(SB)/8, $0x3fefffffffffffff
-DATA constants<>+5056(SB)/8, $0x00000000bf58476d
-DATA constants<>+5064(SB)/8, $0x00000000bf58476d
-DATA constants<>+5072(SB)/8, $0x00000000bf58476d
-DATA constants<>+5080(SB)/8, $0x00000000bf58476d
-DATA constants<>+5088(SB)/8, $0x0000000094d049bb
-DATA constants<>+5096(SB)/8, $0x0000000094d049bb
-DATA constants<>+5104(SB)/8, $0x0000000094d049bb
-DATA constants<>+5112(SB)/8, $0x0000000094d049bb
-GLOBL constants<>(SB), RODATA|NOPTR, $5120
+DATA constants<>+3936(SB)/8, $0x3dae8a37a45fc32e
+DATA constants<>+3944(SB)/8, $0x3dae8a37a45fc32e
+DATA constants<>+3952(SB)/8, $0x3dae8a37a45fc32e
+DATA constants<>+3960(SB)/8, $0x3dae8a37a45fc32e
+DATA constants<>+3968(SB)/8, $0x3efc6ec6cc59e02a
+DATA constants<>+3976(SB)/8, $0x3efc6ec6cc59e02a
+DATA constants<>+3984(SB)/8, $0x3efc6ec6cc59e02a
+DATA constants<>+3992(SB)/8, $0x3efc6ec6cc59e02a
+DATA constants<>+4000(SB)/8, $0x3e8afb74d693bf93
+DATA constants<>+4008(SB)/8, $0x3e8afb74d693bf93
+DATA constants<>+4016(SB)/8, $0x3e8afb74d693bf93
+DATA constants<>+4024(SB)/8, $0x3e8afb74d693bf93
+DATA constants<>+4032(SB)/8, $0x3f545c1908425345
+DATA constants<>+4040(SB)/8, $0x3f545c1908425345
+DATA constants<>+4048(SB)/8, $0x3f545c1908425345
+DATA constants<>+4056(SB)/8, $0x3f545c1908425345
+DATA constants<>+4064(SB)/8, $0x3f9b2b41193b4ee7
+DATA constants<>+4072(SB)/8, $0x3f9b2b41193b4ee7
+DATA constants<>+4080(SB)/8, $0x3f9b2b41193b4ee7
+DATA constants<>+4088(SB)/8, $0x3f9b2b41193b4ee7
+DATA constants<>+4096(SB)/8, $0x3fd2fad9315255cf
+DATA constants<>+4104(SB)/8, $0x3fd2fad9315255cf
+DATA constants<>+4112(SB)/8, $0x3fd2fad9315255cf
+DATA constants<>+4120(SB)/8, $0x3fd2fad9315255cf
+DATA constants<>+4128(SB)/8, $0x3ffc8ea6461fa445
+DATA constants<>+4136(SB)/8, $0x3ffc8ea6461fa445
+DATA constants<>+4144(SB)/8, $0x3ffc8ea6461fa445
+DATA constants<>+4152(SB)/8, $0x3ffc8ea6461fa445
+DATA constants<>+4160(SB)/8, $0x4015daea6e875003
+DATA constants<>+4168(SB)/8, $0x4015daea6e875003
+DATA constants<>+4176(SB)/8, $0x4015daea6e875003
+DATA constants<>+4184(SB)/8, $0x4015daea6e875003
+DATA constants<>+4192(SB)/8, $0x401aa1b1c13ee526
+DATA constants<>+4200(SB)/8, $0x401aa1b1c13ee526
+DATA constants<>+4208(SB)/8, $0x401aa1b1c13ee526
+DATA constants<>+4216(SB)/8, $0x401aa1b1c13ee526
+DATA constants<>+4224(SB)/8, $0x3e831446f740b9e0
+DATA constants<>+4232(SB)/8, $0x3e831446f740b9e0
+DATA constants<>+4240(SB)/8, $0x3e831446f740b9e0
+DATA constants<>+4248(SB)/8, $0x3e831446f740b9e0
+DATA constants<>+4256(SB)/8, $0x3ce269bff1f8c190
+DATA constants<>+4264(SB)/8, $0x3ce269bff1f8c190
+DATA constants<>+4272(SB)/8, $0x3ce269bff1f8c190
+DATA constants<>+4280(SB)/8, $0x3ce269bff1f8c190
+DATA constants<>+4288(SB)/8, $0x3ef35c2c496374bf
+DATA constants<>+4296(SB)/8, $0x3ef35c2c496374bf
+DATA constants<>+4304(SB)/8, $0x3ef35c2c496374bf
+DATA constants<>+4312(SB)/8, $0x3ef35c2c496374bf
+DATA constants<>+4320(SB)/8, $0x3f49c8bc979dc5d7
+DATA constants<>+4328(SB)/8, $0x3f49c8bc979dc5d7
+DATA constants<>+4336(SB)/8, $0x3f49c8bc979dc5d7
+DATA constants<>+4344(SB)/8, $0x3f49c8bc979dc5d7
+DATA constants<>+4352(SB)/8, $0x3f8e76f93215462a
+DATA constants<>+4360(SB)/8, $0x3f8e76f93215462a
+DATA constants<>+4368(SB)/8, $0x3f8e76f93215462a
+DATA constants<>+4376(SB)/8, $0x3f8e76f93215462a
+DATA constants<>+4384(SB)/8, $0x3fc186eb183443fb
+DATA constants<>+4392(SB)/8, $0x3fc186eb183443fb
+DATA constants<>+4400(SB)/8, $0x3fc186eb183443fb
+DATA constants<>+4408(SB)/8, $0x3fc186eb183443fb
+DATA constants<>+4416(SB)/8, $0x3fe331d34fc7d77f
+DATA constants<>+4424(SB)/8, $0x3fe331d34fc7d77f
+DATA constants<>+4432(SB)/8, $0x3fe331d34fc7d77f
+DATA constants<>+4440(SB)/8, $0x3fe331d34fc7d77f
+DATA constants<>+4448(SB)/8, $0x3fdb333333333333
+DATA constants<>+4456(SB)/8, $0x3fdb333333333333
+DATA constants<>+4464(SB)/8, $0x3fdb333333333333
+DATA constants<>+4472(SB)/8, $0x3fdb333333333333
+DATA constants<>+4480(SB)/8, $0x3fc71eb851eb851f
+DATA constants<>+4488(SB)/8, $0x3fc71eb851eb851f
+DATA constants<>+4496(SB)/8, $0x3fc71eb851eb851f
+DATA constants<>+4504(SB)/8, $0x3fc71eb851eb851f
+DATA constants<>+4512(SB)/8, $0x40e052d26b2e45e4
+DATA constants<>+4520(SB)/8, $0x40e052d26b2e45e4
+DATA constants<>+4528(SB)/8, $0x40e052d26b2e45e4
+DATA constants<>+4536(SB)/8, $0x40e052d26b2e45e4
+DATA constants<>+4544(SB)/8, $0x40a39a296f7d925e
+DATA constants<>+4552(SB)/8, $0x40a39a296f7d925e
+DATA constants<>+4560(SB)/8, $0x40a39a296f7d925e
+DATA constants<>+4568(SB)/8, $0x40a39a296f7d925e
+DATA constants<>+4576(SB)/8, $0x40f06c1c55b78f20
+DATA constants<>+4584(SB)/8, $0x40f06c1c55b78f20
+DATA constants<>+4592(SB)/8, $0x40f06c1c55b78f20
+DATA constants<>+4600(SB)/8, $0x40f06c1c55b78f20
+DATA constants<>+4608(SB)/8, $0x40e66c3e869b752a
+DATA constants<>+4616(SB)/8, $0x40e66c3e869b752a
+DATA constants<>+4624(SB)/8, $0x40e66c3e869b752a
+DATA constants<>+4632(SB)/8, $0x40e66c3e869b752a
+DATA constants<>+4640(SB)/8, $0x40cad1d8cd4ee71d
+DATA constants<>+4648(SB)/8, $0x40cad1d8cd4ee71d
+DATA constants<>+4656(SB)/8, $0x40cad1d8cd4ee71d
+DATA constants<>+4664(SB)/8, $0x40cad1d8cd4ee71d
+DATA constants<>+4672(SB)/8, $0x409ece5d2213c0cc
+DATA constants<>+4680(SB)/8, $0x409ece5d2213c0cc
+DATA constants<>+4688(SB)/8, $0x409ece5d2213c0cc
+DATA constants<>+4696(SB)/8, $0x409ece5d2213c0cc
+DATA constants<>+4704(SB)/8, $0x4060a4888b1a436e
+DATA constants<>+4712(SB)/8, $0x4060a4888b1a436e
+DATA constants<>+4720(SB)/8, $0x4060a4888b1a436e
+DATA constants<>+4728(SB)/8, $0x4060a4888b1a436e
+DATA constants<>+4736(SB)/8, $0x400b18d91e9eef75
+DATA constants<>+4744(SB)/8, $0x400b18d91e9eef75
+DATA constants<>+4752(SB)/8, $0x400b18d91e9eef75
+DATA constants<>+4760(SB)/8, $0x400b18d91e9eef75
+DATA constants<>+4768(SB)/8, $0x40dc0e457cb1ae76
+DATA constants<>+4776(SB)/8, $0x40dc0e457cb1ae76
+DATA constants<>+4784(SB)/8, $0x40dc0e457cb1ae76
+DATA constants<>+4792(SB)/8, $0x40dc0e457cb1ae76
+DATA constants<>+4800(SB)/8, $0x40b46a7eca984b69
+DATA constants<>+4808(SB)/8, $0x40b46a7eca984b69
+DATA constants<>+4816(SB)/8, $0x40b46a7eca984b69
+DATA constants<>+4824(SB)/8, $0x40b46a7eca984b69
+DATA constants<>+4832(SB)/8, $0x40e3317caa64f4be
+DATA constants<>+4840(SB)/8, $0x40e3317caa64f4be
+DATA constants<>+4848(SB)/8, $0x40e3317caa64f4be
+DATA constants<>+4856(SB)/8, $0x40e3317caa64f4be
+DATA constants<>+4864(SB)/8, $0x40d4b772d5d65266
+DATA constants<>+4872(SB)/8, $0x40d4b772d5d65266
+DATA constants<>+4880(SB)/8, $0x40d4b772d5d65266
+DATA constants<>+4888(SB)/8, $0x40d4b772d5d65266
+DATA constants<>+4896(SB)/8, $0x40b512322e75c89f
+DATA constants<>+4904(SB)/8, $0x40b512322e75c89f
+DATA constants<>+4912(SB)/8, $0x40b512322e75c89f
+DATA constants<>+4920(SB)/8, $0x40b512322e75c89f
+DATA constants<>+4928(SB)/8, $0x4085797efdc8b3f7
+DATA constants<>+4936(SB)/8, $0x4085797efdc8b3f7
+DATA constants<>+4944(SB)/8, $0x4085797efdc8b3f7
+DATA constants<>+4952(SB)/8, $0x4085797efdc8b3f7
+DATA constants<>+4960(SB)/8, $0x4045281b386e1ab5
+DATA constants<>+4968(SB)/8, $0x4045281b386e1ab5
+DATA constants<>+4976(SB)/8, $0x4045281b386e1ab5
+DATA constants<>+4984(SB)/8, $0x4045281b386e1ab5
+DATA constants<>+4992(SB)/8, $0xbf58476d1ce4e5b9
+DATA constants<>+5000(SB)/8, $0xbf58476d1ce4e5b9
+DATA constants<>+5008(SB)/8, $0xbf58476d1ce4e5b9
+DATA constants<>+5016(SB)/8, $0xbf58476d1ce4e5b9
+DATA constants<>+5024(SB)/8, $0x94d049bb133111eb
+DATA constants<>+5032(SB)/8, $0x94d049bb133111eb
+DATA constants<>+5040(SB)/8, $0x94d049bb133111eb
+DATA constants<>+5048(SB)/8, $0x94d049bb133111eb
+DATA constants<>+5056(SB)/8, $0x3fefffffffffffff
+DATA constants<>+5064(SB)/8, $0x3fefffffffffffff
+DATA constants<>+5072(SB)/8, $0x3fefffffffffffff
+DATA constants<>+5080(SB)/8, $0x3fefffffffffffff
+DATA constants<>+5088(SB)/8, $0x00000000bf58476d
+DATA constants<>+5096(SB)/8, $0x00000000bf58476d
+DATA constants<>+5104(SB)/8, $0x00000000bf58476d
+DATA constants<>+5112(SB)/8, $0x00000000bf58476d
+DATA constants<>+5120(SB)/8, $0x0000000094d049bb
+DATA constants<>+5128(SB)/8, $0x0000000094d049bb
+DATA constants<>+5136(SB)/8, $0x0000000094d049bb
+DATA constants<>+5144(SB)/8, $0x0000000094d049bb
+GLOBL constants<>(SB), RODATA|NOPTR, $5152

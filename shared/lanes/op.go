@@ -6,7 +6,8 @@ import "strconv"
 type Op uint8
 
 // The elementwise primitives set Dst[i] from A[i], B[i] and C[i]. Dst is a Column
-// or a Tile; an input is a Column, a Tile or a Same, and may be the very rows of Dst.
+// or a Tile; an input is a Column, a Tile or a Same. An input may be the very rows
+// of Dst, but must not overlap them in any other way.
 const (
 	Copy           Op = iota // A, bits untouched
 	Neg                      // -A

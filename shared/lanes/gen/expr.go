@@ -127,6 +127,9 @@ func minimum(a, b *value) *value {
 	return expand(opMin, or(apply(opMinX86, a, b), apply(opMinX86, b, a)), a, b)
 }
 
+// smaller is a quicker minimum, for a and b that are NaN together and never both zero.
+func smaller(a, b *value) *value { return expand(opMin, apply(opMinX86, a, b), a, b) }
+
 // maximum is Go's max. The two answers are joined as in minimum, except that a
 // sign survives only if both have it.
 func maximum(a, b *value) *value {

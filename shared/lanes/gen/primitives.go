@@ -33,13 +33,13 @@ func primitives() []primitive {
 		{name: "Equal", arity: 2, result: choose(equal(a, b), one, zero)},
 		{name: "Select", arity: 3, result: choose(equal(a, zero), c, b)},
 		{name: "Exp", arity: 1, result: exp(a), paired: true, doc: "e^a"},
-		{name: "Log", arity: 1, result: log(a), doc: "log a"},
-		{name: "Log1p", arity: 1, result: log1p(a), doc: "log(1 + a)"},
+		{name: "Log", arity: 1, result: log(a), paired: true, doc: "log a"},
+		{name: "Log1p", arity: 1, result: log1p(a), paired: true, doc: "log(1 + a)"},
 		{name: "Expm1", arity: 1, result: expm1(a), doc: "e^a - 1"},
-		{name: "Softplus", arity: 1, result: softplus(a)},
+		{name: "Softplus", arity: 1, result: softplus(a), paired: true},
 		{name: "Logistic", arity: 1, result: logistic(a), paired: true},
 		{name: "Lgamma", arity: 1, result: lgamma(a), doc: "log Γ(a), or NaN below 0"},
-		{name: "NormalQuantile", arity: 1, result: normalQuantile(a), doc: "Φ⁻¹(a)"},
+		{name: "NormalQuantile", arity: 1, result: normalQuantile(a), paired: true, doc: "Φ⁻¹(a)"},
 		{name: "Uniform", arity: 2, result: uniform(a, b), paired: true},
 	}
 }
@@ -143,23 +143,21 @@ func logistic(x *value) *value {
 	return guard(expIsOrdinary(x), usual, choose(less(num(0), x), num(1), expExtreme(x)))
 }
 
-// logShortfall returns s and d such that log(1+f) = f + s*d. With s = -f/(2+f),
-// the logarithm is -2 atanh s, and -2s = f + sf. Keeping f apart, as fdlibm does,
-// leaves the division's error in the smaller term.
-func logShortfall(f *value, terms []float64) (s, d *value) {
-	s = div(f, sub(num(-2), f))
+// logNear is log(1+f) for small f. With s = -f/(2+f), that is -2 atanh s, and
+// -2s = f + sf. Keeping f apart, as fdlibm does, leaves the division's error in
+// the smaller term.
+func logNear(f *value, terms []float64) *value {
+	s := div(f, sub(num(-2), f))
 	z := mul(s, s)
 	var negated []float64
 	for _, c := range terms {
 		negated = append(negated, -c)
 	}
-	return s, fma(evenOdd(z, mul(z, z), negated), z, f)
+	return fma(s, fma(horner(z, negated), z, f), f)
 }
 
 func softplus(x *value) *value {
-	f := expOrdinary(or(x, raw(signBit)))
-	s, d := logShortfall(f, softplusTerms)
-	tail := fma(s, d, f)
+	tail := logNear(expOrdinary(or(x, raw(signBit))), softplusTerms)
 	size := abs(x)
 	usual := fma(add(x, size), num(0.5), tail)
 	return guard(less(size, num(expLimit)), usual, choose(less(num(0), x), x, expExtreme(x)))
@@ -171,20 +169,21 @@ var rootHalf = math.Float64bits(math.Sqrt2 / 2)
 // between √½ and √2.
 func alignLog(x *value) *value { return addBits(x, raw(math.Float64bits(1)-rootHalf)) }
 
-// joinLog is (k - scaled) log 2 + log(1+f), where k is that of alignLog(x). It is
-// found again here to spare a register.
-func joinLog(x, f *value, scaled float64) *value {
-	s, d := logShortfall(f, logTerms)
-	small := fma(s, d, f)
+// joinLog is small + (k - scaled) log 2, where k is that of alignLog(x). It is
+// found afresh, to spare a register.
+func joinLog(small, x *value, scaled float64) *value {
 	k := sub(or(right(alignLog(x), 52), num(0x1p52)), num(0x1p52+1023+scaled))
 	return fma(k, num(math.Ln2), fma(k, num(ln2Rest), small))
 }
 
-// logOrdinary is log(x/2^scaled) for positive normal x.
-func logOrdinary(x *value, scaled float64) *value {
+// logMantissa is log(x/2^k), where k is that of alignLog(x).
+func logMantissa(x *value) *value {
 	m := addBits(and(alignLog(x), raw(1<<52-1)), raw(rootHalf))
-	return joinLog(x, sub(m, num(1)), scaled)
+	return logNear(sub(m, num(1)), logTerms)
 }
+
+// logOrdinary is log(x/2^scaled) for positive normal x.
+func logOrdinary(x *value, scaled float64) *value { return joinLog(logMantissa(x), x, scaled) }
 
 // logEdge is log x where x is not both positive and finite.
 func logEdge(x *value) *value {
@@ -205,9 +204,9 @@ func log(x *value) *value {
 // log1p takes only k from the rounded sum 1+x. It then forms (1+x)/2^k - 1
 // from x itself.
 func log1p(x *value) *value {
-	sum := add(x, num(1))
-	scale := subBits(raw(2046<<52), and(alignLog(sum), raw(2047<<52)))
-	usual := or(joinLog(sum, fma(x, scale, sub(scale, num(1))), 0), sign(x))
+	sum := func() *value { return add(x, num(1)) }
+	scale := subBits(raw(2046<<52), and(alignLog(sum()), raw(2047<<52)))
+	usual := or(joinLog(logNear(fma(x, scale, sub(scale, num(1))), logTerms), sum(), 0), sign(x))
 	ordinary := both(less(num(-1), x), less(x, num(0x1p1000)))
 	huge := logOrdinary(x, 0)
 	return guard(ordinary, usual, choose(finiteFrom(1, x), huge, logEdge(add(x, num(1)))))
@@ -235,19 +234,23 @@ func lgamma(x *value) *value {
 	return branch(large(), stirling, near2)
 }
 
+func ratio(x *value, terms [2][]float64) *value {
+	return div(horner(x, terms[0]), horner(x, terms[1]))
+}
+
 // normalQuantile is algorithm AS 241 (Wichura, 1988).
 func normalQuantile(p *value) *value {
-	ratio := func(x *value, terms [2][]float64) *value {
-		return div(horner(x, terms[0]), horner(x, terms[1]))
-	}
-	r := sqrt(neg(log(minimum(p, sub(num(1), p)))))
-	near := ratio(sub(r, num(1.6)), nearTailTerms)
-	far := choose(less(r, num(math.Inf(1))), ratio(sub(r, num(5)), farTailTerms), r)
-	size := guard(lessEq(r, num(5)), near, far)
-	tail := or(size, sign(sub(p, num(0.5))))
+	// These are cheaper to find again than to keep in registers.
+	q := func() *value { return sub(p, num(0.5)) }
+	area := func() *value { return smaller(sub(num(1), p), p) }
 
-	// Most rows have a lane in the tail, so skipping it would be mispredicted.
-	q := sub(p, num(0.5))
-	centre := mul(ratio(fma(neg(q), q, num(0.180625)), centreTerms), q)
-	return branch(less(num(0.425), abs(q)), tail, centre)
+	r := sqrt(neg(joinLog(logMantissa(area()), area(), 0)))
+	near := ratio(sub(r, num(1.6)), nearTailTerms)
+	r = sqrt(neg(log(area())))
+	far := choose(less(r, num(math.Inf(1))), ratio(sub(r, num(5)), farTailTerms), r)
+	tail := or(guard(lessEq(num(1.3887943864964021e-11), area()), near, far), sign(q())) // e^-25
+
+	// Most rows have a lane in the tail, so skipping that would be mispredicted.
+	centre := mul(ratio(fma(neg(q()), q(), num(0.180625)), centreTerms), q())
+	return branch(less(num(0.425), abs(q())), tail, centre)
 }
