@@ -15,7 +15,8 @@ type cells struct {
 	texts []string
 	at    func(i int) errorAt
 	// mark decides cells such as 1,234 when no other cell of the array does.
-	// It may be nil, and may return no mark or both.
+	// It may return no mark or both. It is nil for formats that fix the mark
+	// as a point, where only a cell of text can have another.
 	mark func(text string) marks
 }
 
@@ -34,7 +35,11 @@ func (c cells) fill(a *Array) {
 			if a.Values[i] = r.point; r.with == comma {
 				a.Values[i] = r.comma
 			}
-			if m := r.proof(); m&^proved != 0 {
+			m := r.proof()
+			if c.mark == nil && r.ambiguous() && !strings.Contains(text, ",") {
+				m = point
+			}
+			if m&^proved != 0 {
 				proved, proof[m] = proved|m, i
 			}
 			if firstAmbiguous < 0 && r.ambiguous() {
@@ -72,21 +77,23 @@ func (c cells) settle(a *Array, first int, mark marks) {
 	text := c.texts[first]
 	if mark == 0 && c.mark != nil {
 		mark = c.mark(text)
-	} else if mark == 0 && !strings.Contains(text, ",") {
-		mark = point
 	}
-	switch mark {
-	case point:
-	case comma:
-		for i, text := range c.texts {
-			if r := readNumber(text); r.with != 0 {
-				a.Values[i] = r.comma
-			}
+	if mark == point {
+		return
+	}
+	// Among decimal commas, 1.234 may be a slip. Only 1.234,5 or 1.234.567 shows that points group thousands.
+	grouped := slices.ContainsFunc(c.texts, func(s string) bool { return strings.Contains(s, ".") && readNumber(s).with == comma })
+	for i := first; i < len(c.texts); i++ {
+		r := readNumber(c.texts[i])
+		if !r.ambiguous() {
+			continue
 		}
-	default:
-		r := readNumber(text)
-		a.spoil(c.at(first)("%s in %s could be %v or %v", quote(text), c.name, r.point, r.comma).
-			Hintf("save the numbers without thousands separators; if these are decimals, add a 0 to the end of this one"))
+		if mark != comma || !grouped && strings.Contains(c.texts[i], ".") {
+			a.spoil(c.at(i)("%s in %s could be %v or %v", quote(c.texts[i]), c.name, r.point, r.comma).
+				Hintf("save the numbers with one decimal mark and no thousands separators; if this one is a decimal, add a 0 to its end"))
+			return
+		}
+		a.Values[i] = r.comma
 	}
 }
 

@@ -106,9 +106,13 @@ func tooManyValues(at errorAt) *source.Error {
 
 func (in *input) countArray(at errorAt) *source.Error {
 	if in.arrays++; in.arrays > MaxArrays {
-		return at("the file holds more than %d names, which is the limit", MaxArrays)
+		return tooManyArrays(at)
 	}
 	return nil
+}
+
+func tooManyArrays(at errorAt) *source.Error {
+	return at("the file holds more than %d variables or columns, which is the limit", MaxArrays)
 }
 
 func tooDeep(at errorAt) *source.Error {

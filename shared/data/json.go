@@ -3,7 +3,6 @@ package data
 import (
 	"encoding/json"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -28,14 +27,18 @@ type jsonReader struct {
 }
 
 // readJSON reads one object, or a list of them.
-func readJSON(in *input) (sets []Set, isList bool, err *source.Error) {
+func readJSON(in *input) (c contents, err *source.Error) {
 	r := &jsonReader{input: in}
 	readSet := func() *source.Error {
+		if err := r.countArray(r.at(r.next)); err != nil {
+			return err
+		}
 		set, err := r.object()
-		sets = append(sets, set)
+		c.sets = append(c.sets, set)
 		return err
 	}
-	if isList = r.peek() == '['; isList {
+	if r.peek() == '[' {
+		c.chains = r.at(r.next)
 		err = r.sequence(']', readSet)
 	} else {
 		err = readSet()
@@ -43,7 +46,7 @@ func readJSON(in *input) (sets []Set, isList bool, err *source.Error) {
 	if r.peek(); err == nil && r.next < len(r.text) {
 		err = r.expected("the end of the file").Hintf("a JSON file holds one object; for one object a chain, write [{...}, {...}]")
 	}
-	return sets, isList, err
+	return c, err
 }
 
 // peek skips space and returns the next byte, or 0 at the end.
@@ -239,11 +242,7 @@ func (r *jsonReader) value() *source.Error {
 	if r.values++; r.values > MaxValues {
 		return tooManyValues(r.at(start))
 	}
-	values := r.array.Values
-	if len(values) == cap(values) { // append alone grows by a quarter, and copies five times as much
-		values = slices.Grow(values, len(values))
-	}
-	r.array.Values = append(values, v)
+	r.array.Values = appendDoubling(r.array.Values, v)
 	if r.texts != nil {
 		r.texts, r.offsets = append(r.texts, text), append(r.offsets, start)
 	}

@@ -89,26 +89,19 @@ func join(a, b *Array) (*Array, *source.Error) {
 
 // tableSize is what emptyColumns allocates. It is a float so that it cannot wrap round.
 func tableSize(dims []int) float64 {
-	size := float64(max(dims[0], 1))
-	for _, n := range dims[1:] {
-		size *= float64(n)
-	}
-	return size
+	return float64(max(dims[0], 1)) * product(dims[1:])
 }
 
 // emptyColumns returns an array of which no column is given yet.
 func emptyColumns(name string, pos source.Pos, dims []int) *Array {
-	width := int(tableSize(dims)) / max(dims[0], 1)
+	width := int(product(dims[1:]))
 	return &Array{Name: name, Pos: pos, Dims: dims, Given: make([]bool, width), Values: slices.Repeat([]float64{math.NaN()}, dims[0]*width)}
 }
 
 // setColumn fills a[, at...] from every stride-th value. It reports false if
 // the column was given before with other values.
 func (a *Array) setColumn(at []int, values []float64, stride int) bool {
-	column := 0
-	for d, i := range at {
-		column = column*a.Dims[d+1] + i - 1
-	}
+	column := offsetOf(at, a.Dims[1:])
 	for row := range a.Dims[0] {
 		cell := &a.Values[row*len(a.Given)+column]
 		if a.Given[column] && !sameValue(*cell, values[row*stride]) {
@@ -118,6 +111,14 @@ func (a *Array) setColumn(at []int, values []float64, stride int) bool {
 	}
 	a.Given[column] = true
 	return true
+}
+
+func offsetOf(subscripts, dims []int) int {
+	offset := 0
+	for d, i := range subscripts {
+		offset = offset*dims[d] + i - 1
+	}
+	return offset
 }
 
 // subscripts returns those, from 1, of the element at offset in an array of the given shape.

@@ -3,6 +3,7 @@ package data
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -127,4 +128,12 @@ func (r reading) proof() marks {
 // ambiguous reports whether the decimal mark changes the value, as in 1,234.
 func (r reading) ambiguous() bool {
 	return r.with == point|comma && r.point != r.comma
+}
+
+// appendDoubling copies a long array less often than append, which grows it by a quarter.
+func appendDoubling(values []float64, v float64) []float64 {
+	if len(values) == cap(values) {
+		values = slices.Grow(values, len(values))
+	}
+	return append(values, v)
 }
