@@ -3,27 +3,140 @@ package summary
 import (
 	"context"
 	"errors"
+	"math"
+	"slices"
 
+	"github.com/mixwell/mixwell/coordinator/diagnostics"
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 )
 
-// A Judge makes the decisions at marks.
-type Judge struct{}
+// Sizes of the subsamples that stand in for all the draws.
+const (
+	sampledDraws, fewestSampled = 2048, 256 // of each chain
+	burninValues                = 1 << 23
+	glanceColumns               = 16
+)
 
-// BurnedIn is not written yet.
-func (j *Judge) BurnedIn(context.Context, *Run) (Decision, error) {
-	return Decision{}, errors.ErrUnsupported
+// A Judge makes the decisions at marks. They depend on the draws alone: all it
+// remembers is which variable to try first. The zero value is ready for use, by
+// one goroutine at a time.
+type Judge struct {
+	suspect string
 }
 
-// Converged is not written yet.
-func (j *Judge) Converged(context.Context, *Run) (Decision, error) {
-	return Decision{}, errors.ErrUnsupported
+// BurnedIn decides whether burn-in can end, from the second half of all r.Total
+// draws. It ignores Burnin, TargetESS, Exprs and Given.
+func (j *Judge) BurnedIn(ctx context.Context, r *Run) (Decision, error) {
+	subjects := r.columns(func(s *subject) bool { return s.reported || s.density() })
+	limit := min(max(burninValues/max(len(subjects)*r.Chains, 1), fewestSampled), sampledDraws)
+	over := spanOf(r.Total/2, r.Total, limit)
+	want := standard{rhat: burninRhat(len(subjects), r.Chains), drift: looseDrift, errors: r.driftErrors()}
+	checks := make([]*check, len(subjects))
+	return j.decide(ctx, r, subjects, checks, over, func(i int, x [][]float64) (bool, error) {
+		checks[i] = quickCheck(subjects[i], x, want)
+		return checks[i].failed, nil
+	})
 }
 
-// Glance is not written yet.
-func Glance(context.Context, *Run) (*mixwellv1.Worst, error) { return nil, errors.ErrUnsupported }
+// burninRhat widens looseRhat for a large model. R-hat² - 1 is a multiple of a
+// chi-square variate, so the largest of thousands is well above that of a few.
+func burninRhat(columns, chains int) float64 {
+	v := 2 / (9 * float64(2*max(chains, 1)-1))
+	largest := func(n int) float64 { // by Wilson and Hilferty's approximation
+		root := 1 - v + math.Sqrt(2*math.Log(float64(n))*v)
+		return root * root * root
+	}
+	const few = 4
+	return math.Sqrt(1 + (looseRhat*looseRhat-1)*largest(max(columns, few))/largest(few))
+}
 
-// Summarise is not written yet.
-func Summarise(context.Context, *Run, bool) (*mixwellv1.Summary, error) {
-	return nil, errors.ErrUnsupported
+// Converged is Done exactly when Summarise would say converged, but stops at the
+// first variable that fails.
+func (j *Judge) Converged(ctx context.Context, r *Run) (Decision, error) {
+	e := newExamination(ctx, r, true)
+	d, err := j.decide(ctx, r, e.subjects, e.checks, e.kept, func(i int, x [][]float64) (bool, error) {
+		return e.examine(ctx, i, x)
+	})
+	if err != nil || !d.Done {
+		return d, err
+	}
+	if d.Summary, err = e.summary(ctx, false); err != nil {
+		return Decision{}, err
+	}
+	d.Worst = d.Summary.GetWorst()
+	return d, nil
+}
+
+var errFailed = errors.New("a variable failed")
+
+// decide is Done if no subject fails. The function fails sets checks[i].
+func (j *Judge) decide(ctx context.Context, r *Run, subjects []*subject, checks []*check, over span,
+	fails func(i int, x [][]float64) (bool, error),
+) (Decision, error) {
+	if flawed := len(r.flaws()) > 0; flawed || over.draws() < fewestDraws {
+		return Decision{Hopeless: flawed, Worst: worstOf(nil, nil, true)}, ctx.Err()
+	}
+	failed := make([]bool, len(subjects))
+	try := func(from, to int) error {
+		return r.scan(ctx, subjects[from:to], over, func(i int, x [][]float64) (err error) {
+			if i += from; checks[i] != nil {
+				return nil
+			}
+			if failed[i], err = fails(i, x); err == nil && failed[i] {
+				return errFailed
+			}
+			return err
+		})
+	}
+	suspect := max(slices.IndexFunc(subjects, func(s *subject) bool { return s.name == j.suspect }), 0)
+	err := try(suspect, min(suspect+1, len(subjects)))
+	if err == nil {
+		err = try(0, len(subjects))
+	}
+	d := Decision{Done: err == nil, Worst: worstOf(subjects, checks, true)}
+	if errors.Is(err, errFailed) {
+		j.suspect = subjects[slices.Index(failed, true)].name
+		d.Hopeless, err = r.hopeless(ctx, over.from)
+	}
+	if err != nil {
+		return Decision{}, err
+	}
+	return d, nil
+}
+
+// Glance estimates the worst figures at a bounded cost, for progress between
+// marks. Until there are kept draws, it looks at the second half of burn-in.
+func Glance(ctx context.Context, r *Run) (*mixwellv1.Worst, error) {
+	monitored := r.columns(func(s *subject) bool { return s.reported })
+	subjects := spreadOver(monitored, glanceColumns, 0)
+	from := r.Burnin
+	if from >= r.Total {
+		from = r.Total / 2
+	}
+	over := spanOf(from, r.Total, sampledDraws)
+	checks := make([]*check, len(subjects))
+	err := r.scan(ctx, subjects, over, func(i int, x [][]float64) error {
+		checks[i] = quickCheck(subjects[i], x, standard{rhat: strictRhat, bulk: r.TargetESS, drift: math.Inf(1)})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return worstOf(subjects, checks, over.stride > 1 || len(subjects) < len(monitored) || len(r.Exprs) > 0), nil
+}
+
+func quickCheck(s *subject, x [][]float64, want standard) *check {
+	var c check
+	withSample(x, func(sample *diagnostics.Sample) { c = checkDraws(s, x, sample, want, true) })
+	return &c
+}
+
+// spreadOver returns at most limit evenly spaced subjects; turn says which.
+func spreadOver(subjects []*subject, limit, turn int) []*subject {
+	step := max((len(subjects)+limit-1)/limit, 1)
+	var some []*subject
+	for i := turn % step; i < len(subjects); i += step {
+		some = append(some, subjects[i])
+	}
+	return some
 }

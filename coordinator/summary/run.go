@@ -41,7 +41,9 @@ type Expr struct {
 type Decision struct {
 	Done     bool
 	Hopeless bool // more iterations will not help
-	Worst    *mixwellv1.Worst
+	// Worst is for showing progress only. Unless Done, it covers just the
+	// variables that were tried, and those can depend on timing.
+	Worst *mixwellv1.Worst
 	// Summary is set by Converged when Done. It equals what Summarise gives
 	// without detail, so the work need not be done again.
 	Summary *mixwellv1.Summary

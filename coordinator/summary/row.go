@@ -1,0 +1,197 @@
+package summary
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/mixwell/mixwell/coordinator/diagnostics"
+	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/lanes"
+)
+
+const (
+	lowAcceptance, highAcceptance = 0.3, 0.6
+	adviceStuck, adviceTracking   = "stuck: lower the step", "tracking: raise the step"
+)
+
+var quantileLevels = [...]float64{0.025, 0.25, 0.5, 0.75, 0.975}
+
+// tabulate makes subject i's row of the table.
+func (e *examination) tabulate(i int, x [][]float64, sample *diagnostics.Sample) error {
+	given, err := e.given()
+	if err != nil {
+		return err
+	}
+	s, c, out, nan := e.subjects[i], e.checks[i], &e.results[i], math.NaN()
+	moments := diagnostics.MomentsOf(x)
+	row := &mixwellv1.Variable{
+		Name: s.name, Event: s.event, Rhat: c.rhat, EssBulk: c.bulk, EssTail: c.tail,
+		Within: moments.Within, Between: moments.Between, VarianceRatio: moments.Ratio, Psrf: moments.PSRF,
+		Mean: nan, Sd: nan, McseMean: nan, UpperBound: nan, LowerBound: nan,
+		Quantiles: slices.Repeat([]float64{nan}, len(quantileLevels)),
+	}
+	if c.excused {
+		row.Rhat, row.EssBulk, row.EssTail = nan, nan, nan
+	}
+	row.Acceptance, row.Step = e.run.kernelMean(s, (*mixwellv1.PackReport).GetAcceptance), e.run.kernelMean(s, (*mixwellv1.PackReport).GetSteps)
+	switch {
+	case row.Acceptance < lowAcceptance:
+		row.StepAdvice = adviceStuck
+	case row.Acceptance > highAcceptance:
+		row.StepAdvice = adviceTracking
+	}
+
+	out.row = row
+	if given == nil {
+		out.estimate(x, sample, moments)
+		row.McseMean = moments.SD / math.Sqrt(sample.ESSMean())
+		return nil
+	}
+	met := given.pick(x)
+	withSample(met, func(sample *diagnostics.Sample) {
+		out.estimate(met, sample, diagnostics.MomentsOf(met))
+		if out.finite && !sample.Constant() {
+			row.McseMean = given.ratioError(x, row.Mean)
+		}
+	})
+	return nil
+}
+
+func (out *result) estimate(x [][]float64, sample *diagnostics.Sample, moments diagnostics.Moments) {
+	row := out.row
+	if out.finite = sample.Finite(); !out.finite {
+		return
+	}
+	row.Mean, row.Sd = moments.Mean, moments.SD
+	for k, p := range quantileLevels {
+		row.Quantiles[k] = sample.Quantile(p)
+	}
+	if row.Event && !sample.Constant() {
+		_, _, out.visits = departures(x, math.Round(row.Mean))
+	}
+}
+
+// byChain returns a column's figure for each live chain, from lists that hold
+// eight for each column of a pack. It leaves out those that are missing or NaN.
+func byChain[Pack any](packs []Pack, list func(Pack) []float64, column, chains int) []float64 {
+	var values []float64
+	for c := range min(chains, len(packs)*lanes.Width) {
+		all, i := list(packs[c/lanes.Width]), column*lanes.Width+c%lanes.Width
+		if i < len(all) && !math.IsNaN(all[i]) {
+			values = append(values, all[i])
+		}
+	}
+	return values
+}
+
+// kernelMean averages one of the reports' figures over the live chains.
+func (r *Run) kernelMean(s *subject, list func(*mixwellv1.PackReport) []float64) float64 {
+	if s.expr != nil {
+		return math.NaN()
+	}
+	return diagnostics.MomentsOf([][]float64{byChain(r.Reports, list, s.column, r.Chains)}).Mean
+}
+
+// A condition is the event of --given in each kept draw.
+type condition struct {
+	met    [][]float64 // 0 or 1
+	visits int
+	*mixwellv1.Condition
+}
+
+// condition returns nil if the run has none.
+func (r *Run) condition(ctx context.Context, over span) (*condition, error) {
+	if r.Given == nil {
+		return nil, nil
+	}
+	met, err := r.evaluate(ctx, r.Given, over)
+	if err != nil {
+		return nil, err
+	}
+	for _, chain := range met {
+		for i, v := range chain {
+			if chain[i] = 0; v != 0 && !math.IsNaN(v) {
+				chain[i] = 1
+			}
+		}
+	}
+	draws, _, visits := departures(met, 0)
+	return &condition{met, visits, &mixwellv1.Condition{
+		Text: r.Given.Text, Draws: int64(draws), Probability: float64(draws) / float64(r.Chains*over.draws()),
+		Mcse: errorOfMean(met), UpperBound: math.NaN(),
+	}}, nil
+}
+
+// pick returns, as one chain, the draws of x that meet the condition.
+func (c *condition) pick(x [][]float64) [][]float64 {
+	picked := make([]float64, 0, c.GetDraws())
+	for j, chain := range x {
+		for i, v := range chain {
+			if c.met[j][i] == 1 {
+				picked = append(picked, v)
+			}
+		}
+	}
+	return [][]float64{picked}
+}
+
+// ratioError is the MC error of the conditional mean, by the delta method: that
+// of the plain mean of met·(x - mean)/P(met), which keeps the draws in sequence.
+func (c *condition) ratioError(x [][]float64, mean float64) float64 {
+	linear := make([][]float64, len(x))
+	for j, chain := range x {
+		linear[j] = make([]float64, len(chain))
+		for i, v := range chain {
+			if c.met[j][i] == 1 {
+				linear[j][i] = v - mean
+			}
+		}
+	}
+	return errorOfMean(linear) / c.GetProbability()
+}
+
+func errorOfMean(x [][]float64) (mcse float64) {
+	withSample(x, func(sample *diagnostics.Sample) {
+		mcse = diagnostics.MomentsOf(x).SD / math.Sqrt(sample.ESSMean())
+	})
+	return mcse
+}
+
+// setBounds bounds the events that were never seen, or always, by the rule of three.
+func (e *examination) setBounds(s *mixwellv1.Summary, given *condition) {
+	trials := e.independentDraws()
+	if given != nil {
+		s.Given = given.Condition
+		if given.GetDraws() == 0 {
+			given.UpperBound = min(3/trials, 1)
+		}
+		trials *= given.GetProbability()
+	}
+	for _, row := range s.GetVariables() {
+		switch {
+		case !row.GetEvent() || row.GetSd() > 0:
+		case row.GetMean() == 0:
+			row.UpperBound = min(3/trials, 1)
+		case row.GetMean() == 1:
+			row.LowerBound = max(1-3/trials, 0)
+		}
+	}
+}
+
+// independentDraws is the smallest bulk ESS of the parameters or, if they have
+// none, of everything else. It never exceeds the number of draws.
+func (e *examination) independentDraws() float64 {
+	for _, parameters := range []bool{true, false} {
+		least := math.Inf(1)
+		for i, c := range e.checks {
+			if e.subjects[i].parameter() == parameters && c.bulk < least {
+				least = c.bulk
+			}
+		}
+		if !math.IsInf(least, 1) {
+			return min(least, float64(e.run.Chains*e.kept.draws()))
+		}
+	}
+	return math.NaN()
+}
