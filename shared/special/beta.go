@@ -15,7 +15,8 @@ func LogBetaLower(a, b, x float64) float64 {
 		return 0
 	}
 	front, y := logBetaFront(a, b, x), 1-x
-	if x*(b+1) <= y*(a+1) {
+	// The fractions change places near x = (a+1)/(a+b+2), but before either's first term vanishes.
+	if a*y-b*x >= max(-0.75, min(0.75, x-y)) {
 		return tail{logp: front - log(betaFraction(a, b, x, y))}.lower()
 	}
 	return complement(front - log(betaFraction(b, a, y, x)))

@@ -19,15 +19,19 @@ func LogNoncentralChiSquareDensity(x, k, delta float64) float64 {
 		return inf
 	}
 	half := max(x/2, math.SmallestNonzeroFloat64)
-	terms := mixture(delta, func(j float64) float64 { return logPoisson(k/2+j, half) + log(k/2+j) })
+	logX := log(half) + math.Ln2
+	terms := mixture(delta, func(j float64) float64 { return logPoisson(k/2+j, half) + log(k/2+j) - logX })
+	if delta == 0 {
+		return terms(0)
+	}
 	// Successive terms are equal where j(j + k/2 - 1) = x delta/4.
 	b, c := k/4-0.5, math.Sqrt(x)*math.Sqrt(delta)/2
-	scale := max(math.Abs(b), c, 1)
-	peak := scale*math.Sqrt(b/scale*(b/scale)+c/scale*(c/scale)) - b
-	if delta == 0 {
-		peak = 0
+	scale := max(math.Abs(b), c, math.SmallestNonzeroFloat64)
+	peak := scale*math.Sqrt(b/scale*(b/scale)+c/scale*(c/scale)) + math.Abs(b)
+	if b > 0 {
+		peak = c / peak * c
 	}
-	return terms.logSeries(peak) - log(half) - math.Ln2
+	return terms.logSeries(peak)
 }
 
 // LogNoncentralChiSquareLower is the log probability below x.
@@ -56,7 +60,7 @@ func chiSquareTail(x, k, delta float64) tail {
 		side = LogGammaUpper
 	}
 	terms := mixture(delta, func(j float64) float64 { return side(k/2+j, x/2) })
-	beyond := 2 + delta/2 + math.Sqrt(x)*math.Sqrt(delta)/2
+	beyond := 2 + max(delta/2, math.Sqrt(x)*math.Sqrt(delta)/2)
 	return tail{terms.logSeries(terms.peak(0, beyond, 0.5)), isUpper}
 }
 
@@ -76,9 +80,6 @@ func mixture(delta float64, component func(j float64) float64) hump {
 // the same sum, to within exp(-8π²), however wide the bell is.
 func (f hump) logSeries(peak float64) float64 {
 	peak = math.Floor(max(peak, 0))
-	if peak == 0 && f(1) > f(0) {
-		peak = 1 // with tiny k, the first term can be far below the second
-	}
 	step := max(1, math.Floor(math.Sqrt(peak/8)))
 	return f.logSum(peak, step, 0) + log(step)
 }

@@ -22,7 +22,7 @@ func (f hump) peak(lo, hi, tolerance float64) float64 {
 			fb = f(b)
 		}
 	}
-	return (lo + hi) / 2
+	return lo/2 + hi/2
 }
 
 // swamps reports whether a log is so large that its rounding error hides the
@@ -40,6 +40,9 @@ func (f hump) logSum(peak, step, least float64) float64 {
 			drop := f(peak+i*way) - top
 			if !(drop > -depth) {
 				break
+			}
+			if drop > 0 { // the peak was only a guess
+				top, sum, drop = top+drop, sum*exp(-drop), 0
 			}
 			sum += exp(drop)
 		}
