@@ -20,24 +20,14 @@ type Row [Width]float64
 const rowBytes = int(unsafe.Sizeof(Row{}))
 
 // NewRows returns n zeroed rows, each on a cache line of its own. Primitives
-// accept any rows, but are quicker on these.
+// accept any rows, but are quicker on these. Inlined, it could put them on the
+// stack, which moves.
+//
+//go:noinline
 func NewRows(n int) []Row {
 	floats := make([]float64, (n+1)*Width)
-	onHeap(floats)
 	skip := int(-uintptr(unsafe.Pointer(&floats[0]))%uintptr(rowBytes)) / 8
 	return unsafe.Slice((*Row)(floats[skip:]), n)
-}
-
-// onHeap keeps v off the stack, which can move and so lose its alignment.
-func onHeap(v []float64) {
-	if escape.never {
-		escape.to = v
-	}
-}
-
-var escape struct {
-	never bool
-	to    []float64
 }
 
 // An Operand says where the elements of a call lie.

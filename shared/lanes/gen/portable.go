@@ -76,10 +76,10 @@ func (s goScope) read(v *value, k kind) string {
 	case opInput:
 		text = s.inputs[v.bits]
 	}
-	switch {
-	case k == v.op.gives:
+	switch k {
+	case v.op.gives:
 		return text
-	case k == integer:
+	case integer:
 		return "math.Float64bits(" + text + ")"
 	}
 	return "math.Float64frombits(" + text + ")"
