@@ -8,10 +8,13 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-// wideExp is math.Exp, which on amd64 overflows a little early.
+// wideExp is math.Exp, which overflows a little early on amd64 and underflows so on arm64.
 func wideExp(x float64) float64 {
-	if x > 709 {
+	switch {
+	case x > 709:
 		return math.Exp(x-1) * math.E
+	case x < -740:
+		return math.Exp(x+64) * math.Exp(-64)
 	}
 	return math.Exp(x)
 }
@@ -49,8 +52,8 @@ var functions = []struct {
 	{Log, ScalarLog, wideLog, 2},
 	{Log1p, ScalarLog1p, math.Log1p, 2},
 	{Expm1, ScalarExpm1, func(x float64) float64 { return when(x > 709, wideExp(x), math.Expm1(x)) }, 3},
-	{Softplus, nil, func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }, 4},
-	{Logistic, nil, func(x float64) float64 { return math.Exp(min(x, 0)) / (1 + math.Exp(-math.Abs(x))) }, 4},
+	{Softplus, nil, func(x float64) float64 { return max(x, 0) + math.Log1p(wideExp(-math.Abs(x))) }, 4},
+	{Logistic, nil, func(x float64) float64 { return wideExp(min(x, 0)) / (1 + wideExp(-math.Abs(x))) }, 4},
 	{Lgamma, ScalarLgamma, wideLgamma, 8},
 	{NormalQuantile, ScalarNormalQuantile, func(p float64) float64 {
 		switch {
