@@ -2,6 +2,8 @@
 package export
 
 import (
+	"cmp"
+	"context"
 	"iter"
 
 	"github.com/mixwell/mixwell/coordinator/store"
@@ -13,15 +15,15 @@ import (
 type Batches = iter.Seq2[*mixwellv1.ReadDrawsResponse, error]
 
 // Read returns the batches of a folder.
-func Read(f *store.Folder, includeBurnin bool) Batches {
+func Read(ctx context.Context, f *store.Folder, includeBurnin bool) Batches {
 	return func(yield func(*mixwellv1.ReadDrawsResponse, error) bool) {
-		if err := read(f, includeBurnin, func(b *mixwellv1.ReadDrawsResponse) bool { return yield(b, nil) }); err != nil {
+		if err := read(ctx, f, includeBurnin, func(b *mixwellv1.ReadDrawsResponse) bool { return yield(b, nil) }); err != nil {
 			yield(nil, err)
 		}
 	}
 }
 
-func read(f *store.Folder, includeBurnin bool, yield func(*mixwellv1.ReadDrawsResponse) bool) error {
+func read(ctx context.Context, f *store.Folder, includeBurnin bool, yield func(*mixwellv1.ReadDrawsResponse) bool) error {
 	job, err := f.Job()
 	if err != nil {
 		return err
@@ -40,7 +42,7 @@ func read(f *store.Folder, includeBurnin bool, yield func(*mixwellv1.ReadDrawsRe
 	if !yield(&mixwellv1.ReadDrawsResponse{Names: names}) {
 		return nil
 	}
-	total, burnin := int(f.Info().GetStoredDraws()), int(Burnin(f.Info()))
+	total, burnin := int(f.Info().GetStoredDraws()), int(burninOf(f.Info()))
 	first, size := burnin, batchDraws(len(columns))
 	if includeBurnin {
 		first = 0
@@ -51,7 +53,7 @@ func read(f *store.Folder, includeBurnin bool, yield func(*mixwellv1.ReadDrawsRe
 				to = min(to, burnin)
 			}
 			values, err := draws.ReadChain(columns, chain, from, to)
-			if err != nil {
+			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
 			if !yield(&mixwellv1.ReadDrawsResponse{Chain: int32(chain), Burnin: from < burnin, Draws: int64(to - from), Values: values}) {
@@ -62,9 +64,9 @@ func read(f *store.Folder, includeBurnin bool, yield func(*mixwellv1.ReadDrawsRe
 	return nil
 }
 
-// Burnin returns how many of a run's stored draws are burn-in: all of them, if
+// burninOf returns how many of a run's stored draws are burn-in: all of them, if
 // it got no further.
-func Burnin(info *mixwellv1.RunInfo) int64 {
+func burninOf(info *mixwellv1.RunInfo) int64 {
 	if info.BurninDraws == nil {
 		return info.GetStoredDraws()
 	}

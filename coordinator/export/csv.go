@@ -15,17 +15,17 @@ import (
 // CSV writes one row a draw, under the columns .chain, .iteration and .draw. As
 // R's posterior package expects, all three count from 1: .iteration counts the
 // rows of its chain, and .draw those of the file. With flagBurnin, a column
-// .burnin follows them.
-func CSV(w io.Writer, batches Batches, flagBurnin bool) error {
+// .burnin follows them. It returns the number of rows.
+func CSV(w io.Writer, batches Batches, flagBurnin bool) (int64, error) {
 	parts := make([][]byte, runtime.GOMAXPROCS(0))
 	rows := csvRows{flagBurnin: flagBurnin}
 	for b, err := range batches {
 		if err != nil {
-			return err
+			return 0, err
 		}
 		if b.GetDraws() == 0 {
 			if err := writeHeader(w, b.GetNames(), flagBurnin); err != nil {
-				return err
+				return 0, err
 			}
 			continue
 		}
@@ -40,13 +40,13 @@ func CSV(w io.Writer, batches Batches, flagBurnin bool) error {
 		wg.Wait()
 		for _, part := range parts {
 			if _, err := w.Write(part); err != nil {
-				return err
+				return 0, err
 			}
 		}
 		rows.iteration += b.GetDraws()
 		rows.draw += b.GetDraws()
 	}
-	return nil
+	return rows.draw, nil
 }
 
 func writeHeader(w io.Writer, names []string, flagBurnin bool) error {
