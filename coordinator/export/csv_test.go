@@ -12,10 +12,11 @@ import (
 	"github.com/mixwell/mixwell/coordinator/store"
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 	"github.com/mixwell/mixwell/shared/block"
+	"github.com/mixwell/mixwell/shared/lanes"
 )
 
 // folder stores rows[draw*len(columns)+column][chain], of which one draw is burn-in.
-func folder(t testing.TB, columns []*mixwellv1.Column, chains int, rows [][8]float64) *store.Folder {
+func folder(t testing.TB, columns []*mixwellv1.Column, chains int, rows []lanes.Row) *store.Folder {
 	must := func(err error) {
 		if err != nil {
 			t.Fatal(err)
@@ -38,7 +39,7 @@ func folder(t testing.TB, columns []*mixwellv1.Column, chains int, rows [][8]flo
 }
 
 func TestCSV(t *testing.T) {
-	f := folder(t, []*mixwellv1.Column{{Name: "b[2,3]", Monitored: true}, {Name: "hidden"}, {Name: "=x", Monitored: true}}, 2, [][8]float64{
+	f := folder(t, []*mixwellv1.Column{{Name: "b[2,3]", Monitored: true}, {Name: "hidden"}, {Name: "=x", Monitored: true}}, 2, []lanes.Row{
 		{7, 8}, {}, {9, 10},
 		{0.1, math.Inf(1)}, {}, {math.Nextafter(1, 2), 0},
 		{0.1, math.Inf(-1)}, {}, {5e-324, math.Copysign(0, -1)},
@@ -73,7 +74,7 @@ func TestCSV(t *testing.T) {
 }
 
 func BenchmarkCSV(b *testing.B) {
-	rng, rows := rand.New(rand.NewPCG(1, 2)), make([][8]float64, 10*20_000)
+	rng, rows := rand.New(rand.NewPCG(1, 2)), make([]lanes.Row, 10*20_000)
 	for i := range 8 * len(rows) {
 		rows[i/8][i%8] = rng.NormFloat64()
 	}

@@ -14,6 +14,7 @@ import (
 
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 	"github.com/mixwell/mixwell/shared/block"
+	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/wire"
 )
 
@@ -43,7 +44,7 @@ func create(t rapid.TB, dir string, columns, chains int) *Writer {
 
 func makeBlock(w *Writer, pack, from, to int) []byte {
 	shape := w.packs[pack].shape
-	rows := make([][8]float64, (to-from)*shape.Columns)
+	rows := make([]lanes.Row, (to-from)*shape.Columns)
 	for i := range rows {
 		for lane := range 8 {
 			rows[i][lane] = value(i%shape.Columns, 8*pack+lane, from+i/shape.Columns)

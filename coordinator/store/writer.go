@@ -189,6 +189,9 @@ func (w *Writer) Commit(info *mixwellv1.RunInfo, result *mixwellv1.FolderResult)
 	if result != nil {
 		write(resultFile, result)
 	}
+	if len(names) == 0 && proto.Equal(state, w.state) {
+		return nil
+	}
 	for _, err := range append(errs, writeMessage(w.claim.path(nextStateFile), state)) {
 		if err != nil {
 			return err

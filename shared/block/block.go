@@ -13,11 +13,13 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+
+	"github.com/mixwell/mixwell/shared/lanes"
 )
 
 const (
 	// Lanes is the number of chains in a full pack.
-	Lanes = 8
+	Lanes = lanes.Width
 	// HeaderSize is the length of a header: first draw, draws and checksum.
 	HeaderSize = 8 + 4 + sumSize
 
@@ -111,7 +113,7 @@ func (s Shape) Check(b []byte) (Header, error) {
 
 // Append appends to b the block whose draws, numbered from first, are
 // rows[draw*s.Columns+column][chain].
-func Append[Row ~[Lanes]float64](b []byte, s Shape, first int64, rows []Row) []byte {
+func Append(b []byte, s Shape, first int64, rows []lanes.Row) []byte {
 	draws, at := len(rows)/s.Columns, len(b)
 	b = slices.Grow(b, s.Size(draws))
 	b = binary.LittleEndian.AppendUint64(b, uint64(first))
@@ -128,7 +130,7 @@ func Append[Row ~[Lanes]float64](b []byte, s Shape, first int64, rows []Row) []b
 }
 
 // gather fills out from one lane of every stride-th row.
-func gather[Row ~[Lanes]float64](out []byte, rows []Row, stride, lane int) {
+func gather(out []byte, rows []lanes.Row, stride, lane int) {
 	for i, at := 0, 0; at+8 <= len(out); i, at = i+stride, at+8 {
 		binary.LittleEndian.PutUint64(out[at:at+8:at+8], math.Float64bits(rows[i][lane&(Lanes-1)]))
 	}

@@ -3,13 +3,15 @@ package block
 import (
 	"encoding/hex"
 	"testing"
+
+	"github.com/mixwell/mixwell/shared/lanes"
 )
 
 // The bytes are from Python: struct.pack and a bitwise CRC-32C.
 const golden = "0500000000000000020000002c12b160000000000000f03f00000000000008400000000000000040000000000000104002e8e3cb000000000000f0bf00000000000008c000000000000000c000000000000010c029315ccb"
 
 func example() []byte {
-	rows := [][Lanes]float64{{1, 2, 99}, {-1, -2, 99}, {3, 4, 99}, {-3, -4, 99}}
+	rows := []lanes.Row{{1, 2, 99}, {-1, -2, 99}, {3, 4, 99}, {-3, -4, 99}}
 	return Append(nil, Shape{Columns: 2, Chains: 2}, 5, rows)
 }
 
@@ -40,7 +42,7 @@ func TestCheckNoticesEveryFlippedBitAndCut(t *testing.T) {
 
 func BenchmarkAppend(b *testing.B) {
 	shape := Shape{Columns: 3, Chains: Lanes}
-	rows := make([][Lanes]float64, shape.Columns*shape.Capacity())
+	rows := make([]lanes.Row, shape.Columns*shape.Capacity())
 	var out []byte
 	b.SetBytes(int64(64 * len(rows)))
 	for b.Loop() {
