@@ -1,0 +1,123 @@
+package graph
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/mixwell/mixwell/shared/dist"
+	"github.com/mixwell/mixwell/shared/source"
+	"github.com/mixwell/mixwell/shared/syntax"
+	"github.com/mixwell/mixwell/shared/tape"
+	"github.com/mixwell/mixwell/shared/tensor"
+)
+
+// checkLaws finds the parameters and data that are wrong whatever the unknowns
+// are, and narrows the spans of discrete nodes.
+func (c *compiler) checkLaws() {
+	var m tape.Module
+	scope := c.NewScope(m.Scratch(max(len(c.Free), 2)).Value())
+	for _, b := range c.Batches {
+		if b.Kind != Stochastic {
+			continue
+		}
+		law, x := scope.Law(b.Nodes), scope.Value(b.Nodes)
+		rules := law.ParamRules()
+		if b.Observed {
+			rules = append(rules, law.ValueRules(x)...)
+			rules = append(rules, dist.Rule{Holds: x.With(x.V.IsFinite()).All(), Text: "the value must be finite"})
+		}
+		if fault := c.firstBroken(b, law, x, rules); fault != nil {
+			_ = c.report(fault)
+			continue
+		}
+		if b.Observed && b.Dist.Discrete && !x.V.Span().Whole {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%v: some observed counts of %s are not whole numbers; %s is extended to them by the gamma function",
+				b.Pos(), b.left.variable.Name, b.Dist.Name))
+		}
+		if low, high := law.Range(); b.Dist.Discrete && !b.Observed {
+			b.span.Low, b.span.High = max(b.span.Low, math.Ceil(low.Span().Low)), min(b.span.High, math.Floor(high.Span().High))
+		}
+	}
+}
+
+func (c *compiler) firstBroken(b *Batch, law dist.Law, x tensor.T, rules []dist.Rule) *source.Error {
+	for _, rule := range rules {
+		if !rule.Holds.IsConstant() || rule.Holds.Is(1) {
+			continue
+		}
+		var rows []int
+		for row := range b.Nodes {
+			if rule.Holds.At(row) == 0 {
+				rows = append(rows, row)
+			}
+		}
+		fault := c.Broken(b.Nodes[rows[0]], rule.Text, func(t tensor.T) []float64 {
+			if !t.V.IsConstant() {
+				return nil
+			}
+			values := make([]float64, t.Size())
+			for k := range values {
+				values[k] = t.V.At(rows[0]%t.N*t.Size() + k)
+			}
+			return values
+		}, law, x)
+		if len(rows) > 1 {
+			fault.Message += fmt.Sprintf(" (and so for %d more, the next being %s)", len(rows)-1, c.NodeName(b.Nodes[rows[1]]))
+		}
+		if b.Observed && b.left.variable.data != nil && strings.HasPrefix(rule.Text, "the value") {
+			return fault.Hintf("check %s (a missing value is NA or null), or choose a distribution that allows this value", b.left.variable.origin())
+		}
+		return fault.Hintf("check the values and the order of the arguments: %s", signature(b.Dist))
+	}
+	return nil
+}
+
+// Broken describes a stochastic node that breaks a rule, with the numbers
+// involved. Read gives the node's elements of a tensor, or nil if they are unknown.
+func (g *Graph) Broken(node int32, rule string, read func(tensor.T) []float64, law dist.Law, x tensor.T) *source.Error {
+	b := g.BatchOf(node)
+	stmt := b.statement.Stmt.(*syntax.Sample)
+	show := func(t tensor.T, written syntax.Expr) string {
+		values := read(t)
+		if values == nil {
+			return written.String()
+		}
+		return ShowValues(values)
+	}
+	var text strings.Builder
+	text.WriteString(g.NodeName(node))
+	if values := read(x); values != nil {
+		text.WriteString(" = " + ShowValues(values))
+	}
+	args := make([]string, len(law.Args))
+	for k, a := range law.Args {
+		args[k] = show(a, stmt.Dist.Args[k])
+	}
+	fmt.Fprintf(&text, " is impossible under %s(%s)", stmt.Dist.Name, strings.Join(args, ", "))
+	if law.Bounded() {
+		var low, high string
+		if law.Low != nil {
+			low = show(tensor.Scalar(law.Low), stmt.Bounds[0].Lower)
+		}
+		if law.High != nil {
+			high = show(tensor.Scalar(law.High), stmt.Bounds[0].Upper)
+		}
+		fmt.Fprintf(&text, " %c(%s, %s)", stmt.Bounds[0].Kind, low, high)
+	}
+	return source.Errorf(b.Pos(), "%s: %s", text.String(), rule)
+}
+
+// ShowValues writes a number, or several in brackets.
+func ShowValues(values []float64) string {
+	texts := make([]string, len(values))
+	for k, x := range values {
+		texts[k] = fmt.Sprintf("%.7g", x)
+	}
+	if len(texts) == 1 {
+		return texts[0]
+	}
+	return "c(" + listed(texts) + ")"
+}
+
+func signature(d *dist.Dist) string { return d.Name + "(" + strings.Join(d.ParamNames(), ", ") + ")" }

@@ -1,0 +1,144 @@
+package tape
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mixwell/mixwell/shared/lanes"
+)
+
+// bind resolves stages against the machine's memory and instruction set.
+func (m *Machine) bind(stages []stage) []boundStage {
+	bound := []boundStage{}
+	for _, s := range stages {
+		if last := len(bound) - 1; last < 0 || s.n > tileRows || bound[last].n != s.n {
+			bound = append(bound, boundStage{n: s.n}) // stages of one tile can run on as one
+		}
+		calls := &bound[len(bound)-1].calls
+		for _, in := range s.code {
+			*calls = append(*calls, m.bindInstruction(in))
+		}
+	}
+	return bound
+}
+
+func (m *Machine) bindInstruction(in instruction) boundCall {
+	if in.custom == nil {
+		var operands [3]lanes.Operand
+		for k, o := range in.in {
+			operands[k] = m.operand(o)
+		}
+		call := lanes.Call{Dst: m.operand(in.dst), A: operands[0], B: operands[1], C: operands[2], Size: in.size}
+		return boundCall{m.set.Funcs[in.op], call}
+	}
+	switch in.custom.kind {
+	case scalarwise:
+		return boundCall{run: m.bindFunction(in)}
+	case sumLog1p:
+		return boundCall{run: m.bindSumLog1p(in)}
+	case repeated:
+		return boundCall{run: m.bindLoop(in)}
+	}
+	args := make([][]lanes.Row, len(in.in))
+	for k, o := range in.in {
+		args[k] = m.rowsOf(o)
+	}
+	return boundCall{run: in.custom.routine.bind(m.set, m.rowsOf(in.dst), args)}
+}
+
+func (m *Machine) rowsOf(o operand) []lanes.Row { return m.rows[m.module.final(o.at):][:o.n] }
+
+func (m *Machine) operand(o operand) lanes.Operand {
+	switch o.form {
+	case floats:
+		return lanes.Floats(o.floats)
+	case indices:
+		return lanes.Indices(o.indices)
+	case same:
+		return lanes.Same(&m.rowsOf(o)[0])
+	case tile:
+		return lanes.Tile(m.rowsOf(o))
+	}
+	return lanes.Column(m.rowsOf(o))
+}
+
+// element returns element i of the tile that begins at from.
+func (m *Machine) element(o *operand, from, i int) *lanes.Row {
+	at := m.module.final(o.at)
+	switch o.form {
+	case column:
+		at += from + i
+	case tile:
+		at += i
+	}
+	return &m.rows[at]
+}
+
+func (m *Machine) bindFunction(in instruction) lanes.Func {
+	rows := make([]*lanes.Row, len(in.in))
+	args := make([]float64, len(in.in))
+	return func(_ *lanes.Call, from, n int) {
+		for i := range n {
+			for k := range rows {
+				rows[k] = m.element(&in.in[k], from, i)
+			}
+			dst := m.element(&in.dst, from, i)
+			for lane := range lanes.Width {
+				for k, row := range rows {
+					args[k] = row[lane]
+				}
+				dst[lane] = in.custom.function.Of(args)
+			}
+		}
+	}
+}
+
+// bindSumLog1p takes one logarithm of each tile's product, and falls back on
+// many in the lanes where that overflows.
+func (m *Machine) bindSumLog1p(in instruction) lanes.Func {
+	rows := lanes.NewRows(2 + tileRows)
+	quick, slow, each := &rows[0], &rows[1], lanes.Tile(rows[2:])
+	terms, total := m.operand(in.in[0]), &m.rowsOf(in.dst)[0]
+	compound := lanes.Call{Dst: lanes.Same(quick), A: terms}
+	logOnce := lanes.Call{Dst: lanes.Tile(rows), A: lanes.Same(quick)}
+	logEach := lanes.Call{Dst: each, A: terms}
+	addEach := lanes.Call{Dst: lanes.Same(slow), A: each}
+	do := &m.set.Funcs
+	return func(_ *lanes.Call, from, n int) {
+		do[lanes.Compound](&compound, from, n)
+		do[lanes.Log1p](&logOnce, 0, 1)
+		fellBack := false
+		for lane, x := range quick {
+			if !(x < math.MaxFloat64) {
+				if !fellBack {
+					*slow, fellBack = lanes.Row{}, true
+					do[lanes.Log1p](&logEach, from, n)
+					do[lanes.Sum](&addEach, 0, n)
+				}
+				x = slow[lane]
+			}
+			total[lane] += x
+		}
+	}
+}
+
+func (m *Machine) bindLoop(in instruction) lanes.Func {
+	body, done := m.bind(in.body), m.rowsOf(in.dst)
+	return func(*lanes.Call, int, int) {
+		for range mostRounds {
+			if run(body); AllSet(done) {
+				return
+			}
+		}
+	}
+}
+
+// AllSet reports whether no lane of rows is zero.
+func AllSet(rows []lanes.Row) bool {
+	for i := range rows {
+		if slices.Contains(rows[i][:], 0) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,119 @@
+package tape
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/mixwell/mixwell/shared/lanes"
+)
+
+// Machine is the memory of one pack, with a module's programs bound to it. It
+// is for one goroutine at a time.
+type Machine struct {
+	module   *Module
+	set      *lanes.Set
+	rows     []lanes.Row
+	programs [][]boundStage
+}
+
+type boundStage struct {
+	n     int
+	calls []boundCall
+}
+
+type boundCall struct {
+	run  lanes.Func
+	call lanes.Call
+}
+
+// NewMachine returns a machine for a sealed module, with its arrays at zero.
+func (m *Module) NewMachine(set *lanes.Set) *Machine {
+	machine := &Machine{module: m, set: set, rows: lanes.NewRows(int(m.Rows())), programs: make([][]boundStage, len(m.programs))}
+	for _, c := range m.constants {
+		for i, x := range c.values {
+			machine.rows[int(c.at)+i] = Uniformly(x)
+		}
+	}
+	return machine
+}
+
+// Uniformly returns the row with x in every lane.
+func Uniformly(x float64) lanes.Row { return lanes.Row{x, x, x, x, x, x, x, x} }
+
+// Rows returns an array's memory.
+func (m *Machine) Rows(a *Array) []lanes.Row { return m.rows[a.at:][:a.n:a.n] }
+
+// Fill sets every lane of every row of a to x.
+func (m *Machine) Fill(a *Array, x float64) {
+	rows := m.Rows(a)
+	for i := range rows {
+		rows[i] = Uniformly(x)
+	}
+}
+
+// Run runs p. Only the first run of a program allocates.
+func (m *Machine) Run(p *Program) {
+	if m.programs[p.id] == nil {
+		m.programs[p.id] = m.bind(p.stages)
+	}
+	run(m.programs[p.id])
+}
+
+func run(stages []boundStage) {
+	for _, s := range stages {
+		for from := 0; from < s.n; from += tileRows {
+			n := min(tileRows, s.n-from)
+			for i := range s.calls {
+				c := &s.calls[i]
+				c.run(&c.call, from, n)
+			}
+		}
+	}
+}
+
+// Save returns the contents of the saved arrays.
+func (m *Machine) Save() []byte { return m.Encode(m.module.saved...) }
+
+// Restore is the reverse of Save.
+func (m *Machine) Restore(saved []byte) error { return m.Decode(saved, m.module.saved...) }
+
+const rowBytes = 8 * lanes.Width
+
+func sizeOf(arrays []*Array) int {
+	size := 0
+	for _, a := range arrays {
+		size += a.n * rowBytes
+	}
+	return size
+}
+
+// Encode returns the rows of arrays as little-endian doubles.
+func (m *Machine) Encode(arrays ...*Array) []byte {
+	out := make([]byte, 0, sizeOf(arrays))
+	for _, a := range arrays {
+		for _, row := range m.Rows(a) {
+			for _, x := range row {
+				out = binary.LittleEndian.AppendUint64(out, math.Float64bits(x))
+			}
+		}
+	}
+	return out
+}
+
+// Decode is the reverse of Encode.
+func (m *Machine) Decode(in []byte, arrays ...*Array) error {
+	if want := sizeOf(arrays); len(in) != want {
+		return fmt.Errorf("the saved state has %d bytes where this model needs %d", len(in), want)
+	}
+	for _, a := range arrays {
+		rows := m.Rows(a)
+		for i := range rows {
+			for lane := range lanes.Width {
+				rows[i][lane] = math.Float64frombits(binary.LittleEndian.Uint64(in[8*lane:]))
+			}
+			in = in[rowBytes:]
+		}
+	}
+	return nil
+}
