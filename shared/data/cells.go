@@ -5,6 +5,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/mixwell/mixwell/shared/source"
 )
@@ -105,14 +108,24 @@ const levelsHint = "text can only be an index, as in effect[%s[i]]; for anything
 
 func (c cells) levels(a *Array, firstWord int) {
 	codes := map[string]float64{}
+	spellings := map[string]string{}
 	for i, text := range c.texts {
+		c.texts[i] = norm.NFC.String(text)
+		text = c.texts[i]
+		if _, seen := codes[text]; seen || text == "" || text == "NA" || text == "#N/A" {
+			continue
+		}
 		if strings.ContainsRune(text, '\uFFFD') { // two levels may have become one
 			a.spoil(c.at(i)("%s holds %s, which is not UTF-8 text", c.name, quote(text)).Hintf("save the file as UTF-8"))
 			return
 		}
-		if text != "" && text != "NA" && text != "#N/A" {
-			codes[text] = 0
+		key := loosely(text)
+		if twin, ok := spellings[key]; ok {
+			a.spoil(c.at(i)("%s holds both %s and %s, which may be one level or two", c.name, quote(twin), quote(text)).
+				Hintf("spell them alike, or rename one"))
+			return
 		}
+		codes[text], spellings[key] = 0, text
 	}
 	a.Levels = slices.Sorted(maps.Keys(codes))
 	for i, level := range a.Levels {
@@ -124,6 +137,15 @@ func (c cells) levels(a *Array, firstWord int) {
 		}
 	}
 	a.NotNumeric = c.notNumber(firstWord).Hintf(levelsHint, c.name)
+}
+
+// loosely is equal for levels that differ as by a slip of the hand. Short
+// codes keep their case, since it tells the genotype Aa from AA.
+func loosely(level string) string {
+	if utf8.RuneCountInString(level) <= 2 {
+		return level
+	}
+	return strings.ToLower(strings.TrimSuffix(strings.Join(strings.Fields(norm.NFKC.String(level)), " "), "."))
 }
 
 // spoil makes any use of a an error. A file stays readable for a model that leaves a alone.

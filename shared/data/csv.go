@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,12 +14,12 @@ import (
 const noSeparator = '\x1f'
 
 // excelHint is the first line by which Excel is told the separator.
-var excelHint = regexp.MustCompile(`^"?sep=([,;|\t])"?[,;\t]*\n`)
+var excelHint = pattern(`^"?sep=([,;|\t])"?[,;\t]*\n`)
 
 func readCSV(in *input) (Set, *source.Error) {
 	start := tableStart(in.text)
 	separator := findSeparator(in.text[start:])
-	if hint := excelHint.FindStringSubmatch(in.text); hint != nil {
+	if hint := excelHint().FindStringSubmatch(in.text); hint != nil {
 		separator = rune(hint[1][0])
 	}
 	s := &sheet{input: in, strict: true, usualMark: point}
@@ -69,7 +68,7 @@ func isComment(line string) bool {
 
 // tableStart passes over the lines at the top that need not be valid CSV.
 func tableStart(text string) int {
-	start := len(excelHint.FindString(text))
+	start := len(excelHint().FindString(text))
 	for start < len(text) && (isComment(text[start:]) || text[start] == '\n') {
 		start = min(lineEnd(text, start)+1, len(text))
 	}

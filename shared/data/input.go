@@ -1,8 +1,12 @@
 package data
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -29,7 +33,10 @@ func Text(file string, raw []byte) (string, error) {
 	if err != nil {
 		return "", source.Errors{source.Errorf(source.Pos{File: file}, "cannot be read as text: %v", err)}
 	}
-	return strings.ToValidUTF8(string(decoded), "\uFFFD"), nil
+	if !utf8.Valid(decoded) { // many times faster than the repair
+		decoded = bytes.ToValidUTF8(decoded, []byte("\uFFFD"))
+	}
+	return string(decoded), nil
 }
 
 func checkSize(file string, raw []byte) error {
@@ -117,6 +124,17 @@ func tooManyArrays(at errorAt) *source.Error {
 
 func tooDeep(at errorAt) *source.Error {
 	return at("brackets or dimensions go more than %d deep, which is the limit", MaxNesting)
+}
+
+// orHint gives e a hint unless it has one.
+func orHint(e *source.Error, hint string) *source.Error {
+	e.Hint = cmp.Or(e.Hint, hint)
+	return e
+}
+
+// pattern compiles on first use, to keep the program's start quick.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
 // quote shows a user's text in a message, cut short if it is long.

@@ -105,7 +105,7 @@ func (r *jsonReader) sequence(closer byte, item func() *source.Error) *source.Er
 
 func (r *jsonReader) object() (Set, *source.Error) {
 	if r.peek() != '{' {
-		return nil, r.expected(`"{"`).Hintf(`give each value a name, as in {"N": 2, "y": [1.5, 2]}`)
+		return nil, orHint(r.expected(`"{"`), `give each value a name, as in {"N": 2, "y": [1.5, 2]}`)
 	}
 	set, seen := Set{}, map[string]source.Pos{}
 	err := r.sequence('}', func() *source.Error {
@@ -267,11 +267,7 @@ func (r *jsonReader) word() (v float64, text string, err *source.Error) {
 		v, ok = logical(text)
 	}
 	if !ok && text != "null" && text != "NaN" && text != "NA" {
-		e := r.expected("a number in " + r.array.Name)
-		if e.Hint == "" {
-			e.Hint = "write numbers like 2, 0.5 or 1e-3, and null for a missing value"
-		}
-		return 0, "", e
+		return 0, "", orHint(r.expected("a number in "+r.array.Name), "write numbers like 2, 0.5 or 1e-3, and null for a missing value")
 	}
 	r.next += len(text)
 	if !ok {

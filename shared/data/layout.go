@@ -56,21 +56,23 @@ func isWord(text string) bool { return !isMissing(text) && !isNumber(text) }
 // columnKinds says which columns mostly hold numbers, and how many columns are in use.
 func columnKinds(rows []sheetRow) (numeric []bool, width int) {
 	var numbers, words, counts []int
+	inBody := false // words above the first number are titles and headings
 	for _, row := range rows {
 		counts = append(counts, filled(row.cells))
+		inBody = inBody || slices.ContainsFunc(row.cells, isNumber)
 		for c, text := range row.cells {
 			if c == len(numbers) {
 				numbers, words = append(numbers, 0), append(words, 0)
 			}
 			if isNumber(text) {
 				numbers[c]++
-			} else if !isMissing(text) && numbers[c] > 0 { // words above the first number are titles and headings
+			} else if !isMissing(text) && inBody {
 				words[c]++
 			}
 		}
 	}
 	for c := range numbers {
-		numeric = append(numeric, numbers[c] > words[c])
+		numeric = append(numeric, numbers[c] > 0 && numbers[c] >= words[c])
 	}
 	return numeric, slices.Max(counts)
 }
@@ -85,7 +87,7 @@ func (s *sheet) findHeader() (header int, numeric []bool, err *source.Error) {
 	for i, row := range sample {
 		var names, numbers, words int // the last two in numeric columns
 		for c, text := range row.cells {
-			if isWord(text) && (syntax.IsName(text) || subscripted.MatchString(text)) {
+			if isWord(text) && (syntax.IsName(text) || subscripted().MatchString(text)) {
 				names++
 			}
 			if numeric[c] && isNumber(text) {
@@ -96,12 +98,13 @@ func (s *sheet) findHeader() (header int, numeric []bool, err *source.Error) {
 		}
 		score := filled(row.cells)
 		wide := 2*score > width || score > 0 && row.cells[0] == "" && score == width-1 // row names have no heading
-		if numbers > 0 && words == 0 && (wide || header >= 0) {
+		// The data begin here, unless this is a line such as "Year, 2020" above a wider table.
+		if numbers > 0 && words == 0 && (score == width || header >= 0 && filled(sample[header].cells) == width) {
 			if header < 0 && names > 0 && countsUp(row) {
 				return i, numeric, nil
 			}
 			if header < 0 {
-				return 0, nil, s.at(row, 0)("the table has no header").Hintf("add a first row that names the columns")
+				return 0, nil, s.at(row, 0)("the table has no header").Hintf("add a first row that names the columns, with no # before it")
 			}
 			break
 		}
@@ -118,7 +121,7 @@ func (s *sheet) findHeader() (header int, numeric []bool, err *source.Error) {
 	return max(header, 0), numeric, nil
 }
 
-// countsUp reports whether the numbers in a row are headings such as 2019, 2020, 2021.
+// countsUp reports whether the numbers in a row are headings such as 2019, 2020 or 1, 2, 3.
 func countsUp(row sheetRow) bool {
 	var numbers []float64
 	for _, text := range row.cells {
@@ -129,7 +132,9 @@ func countsUp(row sheetRow) bool {
 			numbers = append(numbers, readNumber(text).point)
 		}
 	}
-	return slices.IsSorted(numbers) && (len(numbers) > 1 || numbers[0] >= 1000)
+	n := len(numbers)
+	years := 1000 <= numbers[0] && numbers[n-1] < 2200
+	return slices.IsSorted(numbers) && (years || n > 1 && numbers[0] == 1 && numbers[n-1] == float64(n))
 }
 
 func (s *sheet) arrays() (Set, *source.Error) {
@@ -178,12 +183,12 @@ func isOneColumn(names []string, body []sheetRow) bool {
 	return filled(names) == 1 && !slices.ContainsFunc(body, func(row sheetRow) bool { return filled(row.cells) > 1 })
 }
 
-// footnotes counts the rows at the bottom that are a lone piece of text and cannot be data.
+// footnotes counts the rows at the bottom that are a lone piece of text at the left and cannot be data.
 func footnotes(header sheetRow, body []sheetRow, numeric []bool) int {
 	notes := 0
 	for i, row := range slices.Backward(body) {
 		column := used(row.cells) - 1
-		if filled(row.cells) != 1 || !isWord(row.cells[column]) {
+		if filled(row.cells) != 1 || !isWord(row.cells[column]) || filled(header.cells[:min(column, len(header.cells))]) > 0 {
 			break
 		}
 		text := row.cells[column]
@@ -197,12 +202,12 @@ func footnotes(header sheetRow, body []sheetRow, numeric []bool) int {
 	return notes
 }
 
-// hasRowNames reports whether each row opens with a name that has no heading, as R's write.table has it.
+// hasRowNames reports whether each row opens with a quoted name that has no heading, as R's write.table has it.
 func hasRowNames(names []string, body []sheetRow) bool {
 	seen := map[string]bool{}
-	for i, row := range body {
+	for _, row := range body {
 		name := row.cells[0]
-		if len(row.cells) != len(names)+1 || seen[name] || !row.firstQuoted && (len(names) == 1 || readNumber(name).point != float64(i+1)) {
+		if len(row.cells) != len(names)+1 || seen[name] || !row.firstQuoted {
 			return false
 		}
 		seen[name] = true

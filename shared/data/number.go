@@ -2,7 +2,6 @@ package data
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,8 +67,8 @@ const (
 )
 
 var (
-	groupedPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((,\d{3})+|( \d{3})+|('\d{3})+|(,\d\d)+,\d{3})(\.\d*)?$`)
-	groupedComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((\.\d{3})+|( \d{3})+|('\d{3})+)(,\d*)?$`)
+	groupedPoint = pattern(`^[-+]?[1-9]\d{0,2}((,\d{3})+|( \d{3})+|('\d{3})+|(,\d\d)+,\d{3})(\.\d*)?$`)
+	groupedComma = pattern(`^[-+]?[1-9]\d{0,2}((\.\d{3})+|( \d{3})+|('\d{3})+)(,\d*)?$`)
 	typeset      = strings.NewReplacer("\u2212", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", "'")
 	ungroupPoint = strings.NewReplacer(",", "", " ", "", "'", "")
 	ungroupComma = strings.NewReplacer(".", "", " ", "", "'", "", ",", ".")
@@ -98,7 +97,7 @@ func readNumber(s string) reading {
 			return r
 		}
 		plain := s
-		if strings.ContainsAny(s, ", '") && groupedPoint.MatchString(s) {
+		if strings.ContainsAny(s, ", '") && groupedPoint().MatchString(s) {
 			plain = ungroupPoint.Replace(s)
 		}
 		if v, ok := plainNumber(plain); ok {
@@ -106,7 +105,7 @@ func readNumber(s string) reading {
 		}
 	}
 	if strings.ContainsAny(s, ". '") {
-		if !groupedComma.MatchString(s) {
+		if !groupedComma().MatchString(s) {
 			return r
 		}
 		s = ungroupComma.Replace(s)

@@ -48,7 +48,7 @@ func (r *rReader) combine() (*rValue, *source.Error) {
 		if r.token.kind != rName || r.token.text != "NULL" && !r.peek().is("(") {
 			return r.appendLiteral(v)
 		}
-		part, err := r.value()
+		part, err := r.operand()
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (r *rReader) match(at errorAt, names ...string) ([]*rValue, *source.Error) 
 			r.skipValue()
 			return nil
 		}
-		v, err := r.value()
+		v, err := r.operand()
 		i := slices.Index(names, name)
 		switch {
 		case err != nil:
@@ -184,9 +184,6 @@ func (r *rReader) convert(at errorAt, truncate bool) (*rValue, *source.Error) {
 		return nil, err
 	}
 	v := args[0]
-	if v.rowMajor {
-		return nil, at("cannot convert a WinBUGS array in %s", r.name).Hintf("leave the conversion out")
-	}
 	v.dims, v.levels = nil, nil
 	if truncate {
 		for i, x := range v.values {

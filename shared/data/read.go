@@ -2,7 +2,6 @@ package data
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -98,12 +97,12 @@ func refuseBinary(file string, raw []byte) *source.Error {
 }
 
 var (
-	jsonStart  = regexp.MustCompile(`^(\{|\[\s*[-\d{\["\]])`)
-	modelStart = regexp.MustCompile(`^model\s*\{`)
+	jsonStart  = pattern(`^((//.*|/\*(?s:.*?)\*/)\s*)*(\{|\[\s*[-\d{\["\]])`)
+	modelStart = pattern(`^model\s*\{`)
 	// A list or a WinBUGS table may have a title.
-	listLine = regexp.MustCompile(`(?m)^[^#\n(,;"]*\b(list|structure|data\.frame) *\(\s*(#.*\s*)*(\)|[\pL."'` + "`" + `][^\s=(),]*\s*[=(])`)
+	listLine = pattern(`(?m)^[^#\n(,;"]*\b(list|structure|data\.frame) *\(\s*(#.*\s*)*(\)|[\pL."'` + "`" + `][^\s=(),]*\s*[=(])`)
 	// A heading with nothing but more headings on its line.
-	rectangleLine = regexp.MustCompile(`(?m)^[ \t]*(\pL[\pL\pN\pM._]*[ \t]*\[[ \t]*(,[ \t\d]*)*\][ \t\pZ]*)+(#.*)?$`)
+	rectangleLine = pattern(`(?m)^[ \t]*(\pL[\pL\pN\pM._]*[ \t]*\[[ \t]*(,[ \t\d]*)*\][ \t\pZ]*)+(#.*)?$`)
 )
 
 func readText(in *input) (contents, *source.Error) {
@@ -116,12 +115,14 @@ func readText(in *input) (contents, *source.Error) {
 		return contents{}, nil
 	case strings.Contains(top, "\x00"):
 		return contents{}, source.Errorf(source.Pos{File: in.file}, "the file is not text").Hintf("save it as UTF-8 text, or as .xlsx")
-	case jsonStart.MatchString(top):
+	case jsonStart().MatchString(top):
 		return readJSON(in)
-	case modelStart.MatchString(top):
+	case strings.HasPrefix(top, "```"):
+		return contents{}, in.errorf(first.offset, "the data are inside a Markdown code block").Hintf("remove the lines with ```")
+	case modelStart().MatchString(top):
 		return contents{}, in.errorf(first.offset, "this is a model, where data were expected").
 			Hintf("keep the model, the data and the initial values in separate files")
-	case (second.is("<-") || second.is("=")) && !excelHint.MatchString(in.text), listLine.MatchString(top), rectangleLine.MatchString(top):
+	case (second.is("<-") || second.is("=")) && !excelHint().MatchString(in.text), listLine().MatchString(top), rectangleLine().MatchString(top):
 		return readR(in)
 	}
 	set, err := readCSV(in)

@@ -1,7 +1,6 @@
 package data
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -9,14 +8,14 @@ import (
 )
 
 // rectangleColumn matches a heading of a WinBUGS table, such as y[] or x[,2], and what may follow it.
-var rectangleColumn = regexp.MustCompile(`^(\pL[\pL\pN\pM._]*[ \t]*\[[ \t\d,]*\])([\s\pZ#\pL]|$)`)
+var rectangleColumn = pattern(`^(\pL[\pL\pN\pM._]*[ \t]*\[[ \t\d,]*\])([\s\pZ#\pL]|$)`)
 
 // readRectangle reads a WinBUGS table from its first heading, and returns the offset after its END.
 func readRectangle(in *input, offset int) (Set, int, *source.Error) {
 	var header []string
 	var offsets []int // of the headings, and then of the cells
 	for {
-		match := rectangleColumn.FindStringSubmatch(in.text[offset:])
+		match := rectangleColumn().FindStringSubmatch(in.text[offset:])
 		if match == nil {
 			break
 		}

@@ -52,7 +52,7 @@ func (r *rReader) skipLabel() bool {
 			if r.token.kind == rString { // an apostrophe in a title opens no string
 				r.token.end = r.token.offset + 1
 			}
-			if r.advance(); r.seesList() || r.token.kind == rName && rectangleColumn.MatchString(r.text[r.token.offset:]) {
+			if r.advance(); r.seesList() || r.token.kind == rName && rectangleColumn().MatchString(r.text[r.token.offset:]) {
 				return true
 			}
 		}

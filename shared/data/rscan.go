@@ -78,9 +78,10 @@ func scanR(text string, offset int) rToken {
 		return token(rName, n)
 	case r == '"' || r == '\'' || r == '`':
 		for i := 1; i < len(s); i++ {
-			if s[i] == '\\' {
+			switch s[i] {
+			case '\\':
 				i++
-			} else if s[i] == s[0] {
+			case s[0]:
 				return rToken{rString, unescape(s[1:i]), start, start + i + 1}
 			}
 		}

@@ -25,7 +25,7 @@ func (r *rReader) structure(at errorAt) (*rValue, *source.Error) {
 			return r.errorf(offset, "structure() in %s is given its %s twice", r.name, part).
 				Hintf("write structure(.Data = c(...), .Dim = c(...))")
 		}
-		parts[part], err = r.value()
+		parts[part], err = r.operand()
 		return err
 	})
 	v := parts["data"]

@@ -44,6 +44,16 @@ func (r *rReader) value() (*rValue, *source.Error) {
 	return v, err
 }
 
+// operand reads a value that is to be built on, which only R's order allows.
+func (r *rReader) operand() (*rValue, *source.Error) {
+	start := r.token.offset
+	v, err := r.value()
+	if err == nil && v.rowMajor {
+		err = r.errorf(start, "an array that is filled by row cannot stand inside another call in %s", r.name)
+	}
+	return v, err
+}
+
 // appendLiteral reads a string, a number or a range of numbers onto the end of v.
 func (r *rReader) appendLiteral(v *rValue) *source.Error {
 	start := r.token
@@ -131,11 +141,7 @@ func (r *rReader) number() (float64, *source.Error) {
 		x, ok = logical(text)
 	}
 	if !ok {
-		e := r.expected("a number")
-		if e.Hint == "" && r.token.kind != rEnd {
-			e.Hint = "write numbers like 2, 0.5 or 1.0E-3, and NA for a missing value"
-		}
-		return 0, e
+		return 0, orHint(r.expected("a number"), "write numbers like 2, 0.5 or 1.0E-3, and NA for a missing value")
 	}
 	r.advance()
 	return sign * x, nil

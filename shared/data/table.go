@@ -2,7 +2,6 @@ package data
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,10 +33,11 @@ func cell(row []string, column int) string {
 // heading is a column of a table and the part of an array that it gives.
 type heading struct {
 	column int
+	pos    source.Pos
 	at     []int // the subscripts after the first
 }
 
-var subscripted = regexp.MustCompile(`^(.+?)\s*\[([\s\d,]*)\]$`)
+var subscripted = pattern(`^(.+?)\s*\[([\s\d,]*)\]$`)
 
 // arrays gives a vector for each column, except that x[,1], x[,2] ... make one array.
 func (t *table) arrays() (Set, *source.Error) {
@@ -48,8 +48,9 @@ func (t *table) arrays() (Set, *source.Error) {
 		exact[title] = true
 	}
 	for column, title := range t.header {
-		name, h := title, heading{column: column}
-		if match := subscripted.FindStringSubmatch(title); match != nil && syntax.IsName(match[1]) && !isDigits(match[2]) {
+		var name string
+		h := heading{column: column, pos: t.at(-1, column)("").Pos}
+		if match := subscripted().FindStringSubmatch(title); match != nil && syntax.IsName(match[1]) && !isDigits(match[2]) {
 			var ok bool
 			name = match[1]
 			if h.at, ok = columnSubscripts(match[2]); !ok {
@@ -104,7 +105,9 @@ func makeName(title string) string {
 }
 
 func (t *table) array(name string, headings []heading) (*Array, *source.Error) {
-	at := t.at(-1, headings[0].column)
+	at := func(format string, args ...any) *source.Error {
+		return t.at(-1, headings[0].column)(format, args...)
+	}
 	if err := t.countArray(at); err != nil {
 		return nil, err
 	}
@@ -120,7 +123,7 @@ func (t *table) array(name string, headings []heading) (*Array, *source.Error) {
 	if !t.spend(math.Max(tableSize(dims)-float64(len(headings)*len(t.rows)), 0)) {
 		return nil, tooManyValues(at)
 	}
-	a := &Array{Name: strings.Clone(name), Dims: dims, Pos: at("").Pos}
+	a := &Array{Name: strings.Clone(name), Dims: dims, Pos: headings[0].pos}
 	width := int(product(dims[1:]))
 	if len(dims) > 1 {
 		a.Given = make([]bool, width)

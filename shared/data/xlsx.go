@@ -3,7 +3,6 @@ package data
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -43,7 +42,7 @@ func readWorkbook(file string, raw []byte) (c contents, fault *source.Error) {
 			return c, damaged(err)
 		}
 		if in.values > MaxValues {
-			return c, tooManyValues(s.at(s.rows[len(s.rows)-1], 0))
+			return c, tooManyValues(sheetCell(file, name, 1, 1))
 		}
 		if fault := checkComputed(book, file, name, uncomputed); fault != nil {
 			return c, fault
@@ -78,8 +77,9 @@ func readSheet(book *excelize.File, name string, s *sheet) error {
 			return err
 		}
 		row := sheetRow{cells: trimCells(cells, noSeparator), place: number, afterBlank: afterBlank}
+		s.values += len(cells)
 		if afterBlank = filled(cells) == 0; !afterBlank {
-			s.rows, s.values = append(s.rows, row), s.values+len(cells)
+			s.rows = append(s.rows, row)
 		}
 	}
 	return rows.Error()
@@ -93,7 +93,7 @@ func sheetCell(file, sheet string, row, column int) errorAt {
 	}
 }
 
-var emptyFormula = regexp.MustCompile(`<c r="([A-Z]+\d+)"([^>]*)><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>`)
+var emptyFormula = pattern(`<c r="([A-Z]+\d+)"([^>]*)><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>`)
 
 // uncomputedCells returns, for each sheet that has one, a formula that a script wrote and no
 // spreadsheet has worked out. Read as they are, such cells would pass for missing values.
@@ -105,7 +105,7 @@ func uncomputedCells(book *excelize.File) []string {
 		if !strings.HasPrefix(name, "xl/worksheets/") || !bytes.Contains(xml, []byte("</f>")) {
 			continue
 		}
-		for _, match := range emptyFormula.FindAllSubmatch(xml, -1) {
+		for _, match := range emptyFormula().FindAllSubmatch(xml, -1) {
 			// A formula may well give empty text.
 			if !bytes.Contains(match[2], []byte(`t="str"`)) || bytes.HasSuffix(match[0], []byte("</f></c>")) {
 				cells = append(cells, string(match[1]))

@@ -13,7 +13,8 @@ const (
 	nameToken
 	numberToken
 	symbolToken
-	badToken // text that is no part of the language
+	quotedToken // a file name in a BUGS 0.6 header
+	badToken    // text that is no part of the language
 )
 
 type token struct {
@@ -22,6 +23,8 @@ type token struct {
 	kind      tokenKind
 	first     bool // nothing stands before it on its line
 }
+
+func (t token) isForeign() bool { return t.kind == badToken || t.kind == quotedToken }
 
 // symbols lists longer spellings before their prefixes.
 var symbols = []string{
@@ -145,6 +148,10 @@ func nextToken(s string) (kind tokenKind, length int) {
 		return badToken, len(s)
 	case strings.HasPrefix(s, "//"):
 		return badToken, lineLength(s)
+	case s[0] == '"':
+		if n := strings.IndexAny(s[1:], "\"\r\n") + 1; n > 0 && s[n] == '"' {
+			return quotedToken, n + 1
+		}
 	}
 	for _, symbol := range symbols {
 		if strings.HasPrefix(s, symbol) {

@@ -23,7 +23,7 @@ func (p *parser) expected(what string) *source.Error {
 	switch t := p.peek(0); t.kind {
 	case endToken:
 		return source.Errorf(p.pos(), "expected %s, found the end of the %s", what, p.whole)
-	case badToken:
+	case badToken, quotedToken:
 		return badText(p.pos(), t)
 	default:
 		return source.Errorf(p.pos(), "expected %s, found %s", what, describe(t))
@@ -33,7 +33,7 @@ func (p *parser) expected(what string) *source.Error {
 // expectedHint is expected with a hint, unless the token has a better one of its own.
 func (p *parser) expectedHint(what, hint string) *source.Error {
 	e := p.expected(what)
-	if p.peek(0).kind != badToken {
+	if !p.peek(0).isForeign() {
 		e.Hint = hint
 	}
 	return e
@@ -52,7 +52,7 @@ func badText(pos source.Pos, t token) *source.Error {
 	case r == utf8.RuneError || r == 0:
 		return source.Errorf(pos, "this character is not UTF-8 text").Hintf("type it again, or save the model as plain text in UTF-8")
 	}
-	e := source.Errorf(pos, "unexpected character %s", describe(t))
+	e := source.Errorf(pos, "unexpected character %q", r)
 	if r > unicode.MaxASCII {
 		e.Message += fmt.Sprintf(" (%U)", r)
 		e.Hint = "it may have come from a PDF or a word processor; type it again"
@@ -127,7 +127,7 @@ func (p *parser) unclosed(open token, closer string, inList bool) *source.Error 
 // afterRightSide returns nil if the next token could begin a statement.
 func (p *parser) afterRightSide() *source.Error {
 	switch t := p.peek(0); {
-	case t.kind == endToken, t.kind == nameToken, p.sees(";"), p.sees("}"), t.first && t.kind == badToken:
+	case t.kind == endToken, t.kind == nameToken, p.sees(";"), p.sees("}"), t.first && t.isForeign():
 		return nil
 	case p.sees(")"), p.sees("]"):
 		return source.Errorf(p.pos(), "this %q closes nothing", t.text).Hintf("remove it, or add the bracket that opens it")
@@ -193,7 +193,7 @@ func badLink(pos source.Pos, link string) *source.Error {
 func (p *parser) noRelation(start source.Pos, link string, left *Ref) *source.Error {
 	const what = `"<-" or "~"`
 	switch t := p.peek(0); {
-	case t.kind == badToken:
+	case t.isForeign():
 		return p.expected(what)
 	case left.Name == "T" && len(left.Subscripts) == 2:
 		return source.Errorf(start, "T[,] does not truncate in BUGS").Hintf("use round brackets: T(0, )")
@@ -231,7 +231,7 @@ func dataInModel(pos source.Pos) *source.Error {
 func (p *parser) outsideBlock(afterModel bool) *source.Error {
 	t := p.peek(0)
 	switch {
-	case t.kind == badToken:
+	case t.isForeign():
 		return badText(p.pos(), t)
 	case slices.Contains([]string{"parameters", "transformed", "generated", "functions"}, t.text) && p.peek(1).text != "<-":
 		return source.Errorf(p.pos(), "BUGS has no %s block", t.text).Hintf(stanHint)
@@ -244,9 +244,6 @@ func (p *parser) outsideBlock(afterModel bool) *source.Error {
 		return dataInModel(p.pos())
 	case afterModel:
 		return p.expectedHint("the end of the file", "a comment starts with #")
-	case p.sees("const"), p.sees("model") && p.peek(2).text == ";":
-		return source.Errorf(p.pos(), "the header of BUGS 0.6 is not supported").
-			Hintf("keep var ...; and model { ... }, and give constants and data with --set and --data")
 	}
 	return p.expectedHint(`"model {"`, "put the statements inside model { ... }, and # before any text above it")
 }

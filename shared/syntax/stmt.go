@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mixwell/mixwell/shared/source"
@@ -9,19 +10,22 @@ import (
 // file reads declarations, the data block and the model block, in any order.
 func (p *parser) file(f *File) {
 	seen := map[string]bool{}
+	named := false // BUGS 0.6 puts declarations between `model name;` and the brace
 	for p.peek(0).kind != endToken {
 		switch t := p.peek(0); {
 		case p.accept(";"):
-		case p.accept("var"):
-			if !p.attempt(func() { f.Vars = append(f.Vars, p.declarations()...) }) {
+		case p.sees("var"), named && p.peek(1).kind == nameToken && slices.Contains([]string{"const", "data", "inits"}, t.text):
+			if !p.attempt(func() { p.declaration(f) }) {
 				p.skipToBlock()
 			}
 		case p.accept("data", "{"):
 			p.once(seen, t, "data")
-			f.Data = p.block(t)
-		case p.modelHeader():
+			f.Data = append(f.Data, p.block(t)...)
+		case p.modelHeader(), named && p.accept("{"):
 			p.once(seen, t, "model")
-			f.Model = p.block(t)
+			f.Model, named = p.block(t), false
+		case p.sees("model") && p.peek(1).kind == nameToken && p.peek(2).text == ";":
+			p.next, named = p.next+3, true
 		default:
 			p.report(p.outsideBlock(seen["model"]))
 			p.take()
@@ -67,7 +71,32 @@ func (p *parser) skipToBlock() {
 	}
 }
 
-func (p *parser) declarations() []*Ref {
+func (p *parser) declaration(f *File) {
+	switch keyword := p.take().text; keyword {
+	case "var":
+		f.Vars = append(f.Vars, p.variables()...)
+	case "const":
+		for more := true; more; more = p.accept(",") {
+			p.operators = 0
+			left := p.ref()
+			if !p.accept("=") {
+				p.fail(p.expected(`"="`))
+			}
+			f.Data = append(f.Data, &Assign{At: left.At, Left: left, Right: p.expr()})
+		}
+	default:
+		for !p.accept(";") {
+			if t := p.peek(0); t.kind != nameToken && t.kind != quotedToken && t.text != "," {
+				p.fail(p.expected(`";"`))
+			}
+			if t := p.take(); t.kind == quotedToken && keyword == "data" {
+				f.DataFiles = append(f.DataFiles, strings.Trim(t.text, `"`))
+			}
+		}
+	}
+}
+
+func (p *parser) variables() []*Ref {
 	var vars []*Ref
 	for {
 		p.operators = 0

@@ -7,8 +7,11 @@ import "github.com/mixwell/mixwell/shared/source"
 // File is a parsed model file.
 type File struct {
 	Vars  []*Ref // var declarations; the subscripts are the dimensions
-	Data  []Stmt // the data block
+	Data  []Stmt // the data block, and the constants of a BUGS 0.6 header
 	Model []Stmt
+	// DataFiles is the files that a BUGS 0.6 header names, as in `data y in "y.dat"`.
+	// They are not opened: the data must be given like any other.
+	DataFiles []string
 }
 
 // Stmt is one of *For, *Assign, *Sample and *Target.
