@@ -52,16 +52,7 @@ func (c *compiler) firstBroken(b *Batch, law dist.Law, x tensor.T, rules []dist.
 				rows = append(rows, row)
 			}
 		}
-		fault := c.Broken(b.Nodes[rows[0]], rule.Text, func(t tensor.T) []float64 {
-			if !t.V.IsConstant() {
-				return nil
-			}
-			values := make([]float64, t.Size())
-			for k := range values {
-				values[k] = t.V.At(rows[0]%t.N*t.Size() + k)
-			}
-			return values
-		}, law, x)
+		fault := c.Broken(b.Nodes[rows[0]], rule.Text, law, x, rows[0])
 		if len(rows) > 1 {
 			fault.Message += fmt.Sprintf(" (and so for %d more, the next being %s)", len(rows)-1, c.NodeName(b.Nodes[rows[1]]))
 		}
@@ -74,12 +65,12 @@ func (c *compiler) firstBroken(b *Batch, law dist.Law, x tensor.T, rules []dist.
 }
 
 // Broken describes a stochastic node that breaks a rule, with the numbers
-// involved. Read gives the node's elements of a tensor, or nil if they are unknown.
-func (g *Graph) Broken(node int32, rule string, read func(tensor.T) []float64, law dist.Law, x tensor.T) *source.Error {
+// involved as far as they are constants. The node is the given instance of law and x.
+func (g *Graph) Broken(node int32, rule string, law dist.Law, x tensor.T, instance int) *source.Error {
 	b := g.BatchOf(node)
 	stmt := b.statement.Stmt.(*syntax.Sample)
 	show := func(t tensor.T, written syntax.Expr) string {
-		values := read(t)
+		values := t.Instance(instance)
 		if values == nil {
 			return written.String()
 		}
@@ -87,7 +78,7 @@ func (g *Graph) Broken(node int32, rule string, read func(tensor.T) []float64, l
 	}
 	var text strings.Builder
 	text.WriteString(g.NodeName(node))
-	if values := read(x); values != nil {
+	if values := x.Instance(instance); values != nil {
 		text.WriteString(" = " + ShowValues(values))
 	}
 	args := make([]string, len(law.Args))

@@ -94,6 +94,9 @@ func (v *Variable) Size() int { return tensor.Shape(v.Dims).Size() }
 // Hidden reports whether the compiler, and not the user, made the variable.
 func (v *Variable) Hidden() bool { return v.hidden }
 
+// InModel reports whether any statement defines a part of the variable.
+func (v *Variable) InModel() bool { return len(v.statements) > 0 }
+
 // Kind is what a statement does.
 type Kind uint8
 

@@ -234,6 +234,20 @@ func (s *Scope) Total(nodes []int32) *tape.Value {
 	return total
 }
 
+// Deviance is -2 times the log density of the observed nodes.
+func (s *Scope) Deviance() *tape.Value {
+	var observed []int32
+	for _, b := range s.g.Batches {
+		if b.Observed && !b.Hidden() {
+			observed = append(observed, b.Nodes...)
+		}
+	}
+	return s.Total(observed).Times(-2)
+}
+
+// Built lists the columns that the scope has been given or has made so far.
+func (s *Scope) Built() []*tape.Value { return s.columns[1:] }
+
 // paged is a table over all elements or nodes that takes memory only where it is written.
 type paged[T any] struct{ pages []*[pageSize]T }
 

@@ -90,7 +90,8 @@ func (c *compilation) compile(writes []Write, given map[*Value]address) []stage 
 	for _, w := range last {
 		s := of[w.value]
 		from := c.wholeOperand(s)
-		if s.free() && s.kind != constant && len(last) > 1 { // another write might get there first
+		if source := s.viewed(); source.given || slices.ContainsFunc(last, func(w Write) bool { return w.array == source.array }) {
+			// A store might change these rows before they are read.
 			held := operand{form: from.form, at: c.workRows(s.n), n: s.n}
 			stages = append(stages, copying(operand{at: held.at, n: s.n}, from))
 			from = held

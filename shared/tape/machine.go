@@ -11,6 +11,9 @@ import (
 // Machine is the memory of one pack, with a module's programs bound to it. It
 // is for one goroutine at a time.
 type Machine struct {
+	// Work adds up that of the programs run.
+	Work int64
+
 	module   *Module
 	set      *lanes.Set
 	rows     []lanes.Row
@@ -38,6 +41,13 @@ func (m *Module) NewMachine(set *lanes.Set) *Machine {
 	return machine
 }
 
+// Clear sets the saved arrays back to zero.
+func (m *Machine) Clear() {
+	for _, a := range m.module.saved {
+		clear(m.Rows(a))
+	}
+}
+
 // Uniformly returns the row with x in every lane.
 func Uniformly(x float64) lanes.Row { return lanes.Row{x, x, x, x, x, x, x, x} }
 
@@ -57,6 +67,7 @@ func (m *Machine) Run(p *Program) {
 	if m.programs[p.id] == nil {
 		m.programs[p.id] = m.bind(p.stages)
 	}
+	m.Work += int64(p.Work)
 	run(m.programs[p.id])
 }
 

@@ -30,6 +30,14 @@ func (s *step) isView() bool {
 	return !s.given && s.kind == gather && len(s.in) == 1 && contiguous(s.places)
 }
 
+// viewed returns the step whose rows s is, which may be s itself.
+func (s *step) viewed() *step {
+	for s.isView() {
+		s = s.in[0]
+	}
+	return s
+}
+
 // reduces reports whether s is complete only when its stage has ended.
 func (s *step) reduces() bool {
 	return s.kind == sum || s.kind == sumLog1p || s.kind == sumBy || s.kind == sumAt

@@ -216,3 +216,15 @@ func Position(index *tape.Value, extent int) *tape.Value {
 	valid := index.IsWhole().And(tape.Num(1).LessEq(index)).And(index.LessEq(tape.Num(float64(extent))))
 	return valid.Select(index.Plus(-1), tape.Num(math.NaN())).Within(tape.Span{High: float64(extent - 1), Whole: true})
 }
+
+// Instance returns the elements of instance i, or nil if t is not a constant.
+func (t T) Instance(i int) []float64 {
+	if !t.V.IsConstant() {
+		return nil
+	}
+	values := make([]float64, t.Size())
+	for k := range values {
+		values[k] = t.V.At(i%t.N*len(values) + k)
+	}
+	return values
+}

@@ -1,0 +1,240 @@
+// Package start finds where chains begin: independently of each other, at points
+// of finite density, and more widely spread than the posterior.
+//
+// Each chain searches alone. It draws wild points at scales from a fraction to
+// ten thousand, lets a few sweeps carry each into whatever mode lies below it,
+// and takes one of the modes that hold real mass. Half the chains take the most
+// unusual one that they found, so that a mode that is hard to find is likely to
+// get a chain. The start is then thrown a few standard deviations out again, as
+// Gelman and Rubin (1992) advise.
+package start
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/model"
+	"github.com/mixwell/mixwell/shared/tape"
+	"github.com/mixwell/mixwell/worker/kernel"
+	"github.com/mixwell/mixwell/worker/plan"
+)
+
+// Chain is what the coordinator decides about one chain.
+type Chain struct {
+	Index int // from 0
+	Seed  uint64
+	// Dispersion, in [0, 1), says where on the ladder of scales its search begins.
+	Dispersion float64
+}
+
+// Finder holds the programs of the search. It is safe for concurrent use.
+type Finder struct {
+	model *model.Model
+	plan  *plan.Plan
+	whole *kernel.Density
+	wild  wild
+	scout scout
+	throw throw
+	// repairer is built only if wild points keep missing the support.
+	repairer func() *repairer
+}
+
+// NewFinder adds the search's programs to p.
+func NewFinder(m *model.Model, p *plan.Plan) *Finder {
+	f := &Finder{model: m, plan: p, whole: p.Whole()}
+	f.wild, f.scout = newWild(p), newScout(p)
+	f.throw = newThrow(p, f.scout)
+	f.repairer = sync.OnceValue(func() *repairer { return newRepairer(p) })
+	return f
+}
+
+// laneSet is some of a pack's lanes.
+type laneSet [lanes.Width]bool
+
+func (s laneSet) all() bool { return !slices.Contains(s[:], false) }
+
+// search is one pack's use of a Finder.
+type search struct {
+	*Finder
+	ctx    context.Context
+	r      *kernel.Runner
+	set    *lanes.Set
+	chains [lanes.Width]Chain
+	state  []lanes.Row
+	clock  int64 // counts down, so that no random number of the run is used here
+	// repaired is set once wild points alone have proved not to be enough.
+	repaired *repair
+}
+
+// Find sets the state of r, and the widths that kernels begin from. If there is
+// no valid start, the error is a source.Errors that names a node.
+func (f *Finder) Find(ctx context.Context, r *kernel.Runner, set *lanes.Set, chains [lanes.Width]Chain) error {
+	s := &search{Finder: f, ctx: ctx, r: r, set: set, chains: chains, state: r.Rows(f.plan.State)}
+	s.freezeGiven()
+	modes, err := s.explore()
+	if err != nil {
+		return err
+	}
+	s.choose(modes)
+	s.throwOut(f.throw.fromMode, laneSet{})
+	if len(f.model.Inits) > 0 {
+		if err := s.disperseAround(); err != nil {
+			return err
+		}
+	}
+	s.tick(0)
+	f.plan.Forward.Step(r)
+	r.Moved()
+	return nil
+}
+
+func (s *search) tick(gain float64) {
+	s.clock--
+	s.r.Advance(s.clock, gain)
+}
+
+// valid says which lanes have a finite density, and gives the densities.
+func (s *search) valid() (ok laneSet, density lanes.Row) {
+	s.r.Evaluate(s.whole)
+	density = s.r.Rows(s.whole.Proposed)[0]
+	for lane, x := range density {
+		ok[lane] = math.Abs(x) < math.MaxFloat64
+	}
+	return ok, density
+}
+
+// take copies some lanes of from into to.
+func take(to, from []lanes.Row, which laneSet) {
+	for lane, wanted := range which {
+		if wanted {
+			for i := range to {
+				to[i][lane] = from[i][lane]
+			}
+		}
+	}
+}
+
+// retry calls change until each lane outside done has had a finite density,
+// keeping each lane's first such state, or until tries run out.
+func (s *search) retry(done laneSet, tries int, change func(try int)) laneSet {
+	kept := slices.Clone(s.state)
+	for try := 0; try < tries && !done.all() && s.ctx.Err() == nil; try++ {
+		s.tick(0)
+		change(try)
+		ok, _ := s.valid()
+		for lane := range ok {
+			ok[lane] = ok[lane] && !done[lane]
+			done[lane] = done[lane] || ok[lane]
+		}
+		take(kept, s.state, ok)
+	}
+	take(s.state, kept, done)
+	s.r.Moved()
+	return done
+}
+
+// explore scouts from as many wild points as a fixed amount of work allows.
+func (s *search) explore() ([]mode, error) {
+	const budget, fewest, most = 6_000_000, 2, 64
+	var modes []mode
+	for began, wanted := s.r.Work, 1; len(modes) < wanted; {
+		if err := s.beginWild(len(modes), modes); err != nil {
+			return nil, err
+		}
+		m, err := s.scoutMode()
+		if err != nil {
+			return nil, err
+		}
+		if modes = append(modes, m); len(modes) == 1 && len(s.plan.Sampled) > 0 {
+			// Where one search costs seconds, the other chains are the second opinion.
+			if cost := s.r.Work - began + 1; cost < 20*budget {
+				wanted = int(min(max(budget/cost, fewest), most))
+			}
+		}
+	}
+	return modes, nil
+}
+
+// beginWild moves every lane to a wild point of finite density.
+func (s *search) beginWild(restart int, earlier []mode) error {
+	const goldenStep = 0.6180339887498949
+	tries := 24
+	if s.repaired != nil {
+		tries = 2
+	}
+	done := s.retry(laneSet{}, tries, func(try int) {
+		// After a few tries at every scale, the largest are given up one by one.
+		top := min(float64(tries-try)/16, 1)
+		for lane, c := range s.chains {
+			_, rung := math.Modf(c.Dispersion + goldenStep*float64(restart) + math.Sqrt2*float64(try))
+			s.r.Rows(s.wild.rung)[0][lane] = rung * top
+		}
+		s.r.Run(s.wild.program)
+	})
+	if !done.all() {
+		done = s.repair(done)
+	}
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	for lane, ok := range done {
+		if !ok && restart == 0 {
+			return s.explain(lane)
+		}
+		done[lane] = !ok
+	}
+	if restart > 0 {
+		take(s.state, earlier[0].state, done)
+	}
+	return nil
+}
+
+// freezeGiven puts the user's initial values in place, and holds them there.
+func (s *search) freezeGiven() {
+	sets := s.model.Inits
+	if len(sets) == 0 {
+		return
+	}
+	frozen := s.r.Rows(s.plan.Frozen)
+	for lane, c := range s.chains {
+		for slot, x := range sets[c.Index%len(sets)].Values {
+			if frozen[slot][lane] = 0; !math.IsNaN(x) {
+				s.state[slot][lane], frozen[slot][lane] = x, 1
+			}
+		}
+	}
+}
+
+// disperseAround leaves the chains that have a set of their own where they are,
+// and scatters the others round theirs by the posterior's own widths.
+func (s *search) disperseAround() error {
+	frozen := s.r.Rows(s.plan.Frozen)
+	copy(s.r.Rows(s.throw.movable), frozen)
+	clear(frozen)
+	// A value on its very bound would be at infinity on the free scale.
+	before := slices.Clone(s.state)
+	ok := s.retry(laneSet{}, 1, func(int) { s.r.Run(s.throw.offBounds) })
+	take(before, s.state, ok)
+	copy(s.state, before)
+	if _, err := s.scoutMode(); err != nil {
+		return err
+	}
+	copy(s.state, before)
+	var exact laneSet
+	for lane, c := range s.chains {
+		exact[lane] = c.Index < len(s.model.Inits)
+	}
+	s.throwOut(s.throw.fromGiven, exact)
+	return nil
+}
+
+type value = *tape.Value
+
+var (
+	num  = tape.Num
+	zero = num(0)
+	one  = num(1)
+)
