@@ -18,8 +18,9 @@ func TestTheShortWayAgreesWithProtobuf(t *testing.T) {
 		buffer := BlockBuffer()
 		*buffer = append(*buffer, data...)
 		sent, err := newCodec().Marshal(OutgoingBlock{Epoch: epoch, Data: buffer})
-		if err != nil || !bytes.Equal(sent.Materialize(), want) || parseBlock(want) == nil {
-			t.Fatalf("sent %x, %v; want %x", sent.Materialize(), err, want)
+		got := make([]byte, sent.Len())
+		if sent.CopyTo(got); err != nil || !bytes.Equal(got, want) || parseBlock(want) == nil {
+			t.Fatalf("sent %x, %v; want %x", got, err, want)
 		}
 
 		want[rapid.IntRange(0, len(want)-1).Draw(t, "at")] ^= rapid.Byte().Draw(t, "change")

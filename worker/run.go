@@ -1,0 +1,184 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+	"google.golang.org/protobuf/proto"
+
+	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/block"
+	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/model"
+	"github.com/mixwell/mixwell/shared/rpc"
+	"github.com/mixwell/mixwell/shared/wire"
+	"github.com/mixwell/mixwell/worker/pack"
+)
+
+// run is what a worker keeps of a run between leases.
+type run struct {
+	log   hclog.Logger
+	ctx   context.Context
+	close context.CancelFunc
+	// turn ends when the leases received so far are to be released.
+	turn    context.Context
+	endTurn context.CancelFunc
+	plan    func() (*pack.Plan, error)
+	columns int // set by plan
+
+	mu   sync.Mutex
+	idle []*sampler
+}
+
+func newRun(ctx context.Context, open *mixwellv1.OpenRun, config Config) *run {
+	r := &run{log: config.Log.With("run", open.GetRun())}
+	r.ctx, r.close = context.WithCancel(ctx)
+	r.turn, r.endTurn = context.WithCancel(r.ctx)
+	r.plan = sync.OnceValues(func() (_ *pack.Plan, err error) {
+		var m *model.Model
+		if config.Compiled != nil {
+			m = config.Compiled(open.GetRun())
+		}
+		if m == nil {
+			if m, err = model.Compile(open.GetJob()); err != nil {
+				return nil, err
+			}
+		}
+		r.columns = len(m.Columns)
+		return pack.NewPlan(m, config.SIMD)
+	})
+	return r
+}
+
+func (r *run) yield() {
+	r.endTurn()
+	r.turn, r.endTurn = context.WithCancel(r.ctx)
+}
+
+// serve answers a lease with its blocks and then a release or a failure.
+func (r *run) serve(turn context.Context, l *mixwellv1.Lease, send func(any)) {
+	release, err := r.advance(turn, l, send)
+	if r.ctx.Err() != nil {
+		return
+	}
+	if size := proto.Size(release); size > rpc.MaxMessage-1024 {
+		err = fmt.Errorf("a pack's state takes %d bytes, and the limit is %d", size, rpc.MaxMessage)
+	}
+	if err != nil {
+		r.log.Warn("a pack failed", "error", err)
+		send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Failure{Failure: &mixwellv1.Failure{
+			Epoch: l.GetEpoch(), Message: strings.ToValidUTF8(err.Error(), "?"), InputErrors: wire.InputErrors(err),
+		}}})
+		return
+	}
+	send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Release{Release: release}})
+}
+
+func (r *run) advance(turn context.Context, l *mixwellv1.Lease, send func(any)) (release *mixwellv1.Release, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			r.log.Debug("panic", "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error in a worker: %v", fault)
+		}
+	}()
+	if len(l.GetChains()) != block.Lanes || l.GetLive() < 1 || l.GetLive() > block.Lanes || l.GetThin() < 1 {
+		return nil, errors.New("the lease is malformed")
+	}
+	var chains [block.Lanes]pack.Chain
+	for i, c := range l.GetChains() {
+		chains[i] = pack.Chain{Index: int(c.GetIndex()), Seed: c.GetSeed(), Dispersion: c.GetDispersion()}
+	}
+	s, err := r.take()
+	if err != nil {
+		return nil, err
+	}
+	release = &mixwellv1.Release{Epoch: l.GetEpoch()}
+	if l.GetCheckpoint() == nil {
+		release.Start, err = s.pack.Start(r.ctx, chains)
+	} else {
+		err = s.pack.Restore(chains, l.GetCheckpoint())
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	var over atomic.Bool
+	slice, cancel := context.WithTimeout(turn, l.GetSlice().AsDuration())
+	defer cancel()
+	context.AfterFunc(slice, func() { over.Store(true) })
+	s.sample(l, &over, func(first int64, rows []lanes.Row) {
+		data := rpc.BlockBuffer()
+		*data = block.Append(*data, block.Shape{Columns: r.columns, Chains: int(l.GetLive())}, first, rows)
+		send(rpc.OutgoingBlock{Epoch: l.GetEpoch(), Data: data})
+	})
+
+	release.Checkpoint = s.pack.Checkpoint()
+	if s.pack.Iteration() == l.GetStop() && r.ctx.Err() == nil {
+		release.Report = s.pack.Report()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.idle = append(r.idle, s)
+	return release, nil
+}
+
+// take returns a sampler that no other lease is using.
+func (r *run) take() (*sampler, error) {
+	plan, err := r.plan()
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	if last := len(r.idle) - 1; last >= 0 {
+		defer r.mu.Unlock()
+		s := r.idle[last]
+		r.idle = r.idle[:last]
+		return s, nil
+	}
+	r.mu.Unlock()
+	shape := block.Shape{Columns: r.columns, Chains: block.Lanes}
+	return &sampler{pack: plan.New(), columns: r.columns, rows: make([]lanes.Row, 0, r.columns*shape.Capacity())}, nil
+}
+
+// sampler is a pack's engine with its buffer of draws.
+type sampler struct {
+	pack    *pack.Pack
+	columns int
+	rows    []lanes.Row
+}
+
+// sample steps until the lease's stop or until over is set, but at least once,
+// so that even the shortest slice gets somewhere. An iteration can take as little
+// as 200 ns, so this loop neither reads the clock nor allocates.
+func (s *sampler) sample(l *mixwellv1.Lease, over *atomic.Bool, emit func(first int64, rows []lanes.Row)) {
+	iteration, stop, tuneUntil, thin := s.pack.Iteration(), l.GetStop(), l.GetTuneUntil(), l.GetThin()
+	first := block.Stored(iteration, thin)
+	due := 1 + first*thin
+	flush := func() {
+		emit(first, s.rows)
+		first += int64(len(s.rows) / s.columns)
+		s.rows = s.rows[:0]
+	}
+	for iteration < stop {
+		iteration++
+		s.pack.Step(iteration <= tuneUntil)
+		if iteration == due {
+			due += thin
+			if s.rows = append(s.rows, s.pack.Record()...); len(s.rows) == cap(s.rows) {
+				flush()
+			}
+		}
+		if over.Load() {
+			break
+		}
+	}
+	if len(s.rows) > 0 {
+		flush()
+	}
+}

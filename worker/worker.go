@@ -1,0 +1,151 @@
+// Package worker lends a machine's cores to a coordinator. It dials in, advances
+// the packs that it is leased, and streams their draws back. It holds nothing
+// that cannot be made again, so it can be stopped at any moment.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/model"
+	"github.com/mixwell/mixwell/shared/rpc"
+)
+
+// Config describes a worker.
+type Config struct {
+	Name  string
+	Cores int
+	SIMD  *lanes.Set
+	Log   hclog.Logger
+	// Compiled may return a run's model if this process has compiled it already.
+	// It can be nil.
+	Compiled func(run string) *model.Model
+}
+
+// redial is the pause after a stream ends, which keeps a worker that is dropped
+// again and again from spinning.
+const redial = 100 * time.Millisecond
+
+// Run works until ctx ends, and dials again whenever the coordinator is lost. It
+// returns an error only if dialling again would be of no use. conn must come from
+// package rpc.
+func Run(ctx context.Context, conn grpc.ClientConnInterface, config Config) error {
+	for {
+		err := work(ctx, mixwellv1.NewWorkerServiceClient(conn), config)
+		if ctx.Err() != nil {
+			return nil
+		}
+		switch s := status.Convert(err); {
+		case errors.Is(err, errUnsendable):
+			return err
+		case s.Code() == codes.FailedPrecondition, s.Code() == codes.InvalidArgument, s.Code() == codes.Unimplemented:
+			return fmt.Errorf("the coordinator refuses this worker: %s", s.Message())
+		default:
+			config.Log.Warn("lost the coordinator; dialling again", "cause", s.Message())
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(redial):
+		}
+	}
+}
+
+// session is one stream to the coordinator.
+type session struct {
+	Config
+	end     context.CancelCauseFunc
+	tasks   sync.WaitGroup
+	runs    map[string]*run // used by the receiving goroutine alone
+	sending sync.Mutex
+	stream  mixwellv1.WorkerService_WorkClient
+}
+
+var errUnsendable = errors.New("a message to the coordinator cannot be sent")
+
+func work(ctx context.Context, client mixwellv1.WorkerServiceClient, config Config) error {
+	ctx, end := context.WithCancelCause(ctx)
+	s := &session{Config: config, end: end, runs: map[string]*run{}}
+	defer s.tasks.Wait()
+	defer end(nil)
+	var err error
+	if s.stream, err = client.Work(ctx, grpc.WaitForReady(true)); err != nil {
+		return err
+	}
+	s.send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Hello{Hello: &mixwellv1.Hello{
+		Version: rpc.Version, Cores: int32(s.Cores), Name: s.Name,
+	}}})
+	for {
+		m, err := s.stream.Recv()
+		if err == nil {
+			err = s.obey(ctx, m)
+		}
+		if err != nil {
+			s.sending.Lock() // a send that broke the stream knows better why
+			defer s.sending.Unlock()
+			end(err)
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (s *session) obey(ctx context.Context, m *mixwellv1.WorkResponse) error {
+	switch m := m.GetMessage().(type) {
+	case *mixwellv1.WorkResponse_Welcome:
+		s.Log.Info("connected", "cores", s.Cores)
+		s.tasks.Go(func() { s.beat(ctx, m.Welcome.GetHeartbeat().AsDuration()) })
+	case *mixwellv1.WorkResponse_OpenRun:
+		s.Log.Info("run opened", "run", m.OpenRun.GetRun())
+		s.runs[m.OpenRun.GetRun()] = newRun(ctx, m.OpenRun, s.Config)
+	case *mixwellv1.WorkResponse_Lease:
+		r := s.runs[m.Lease.GetRun()]
+		if r == nil {
+			s.end(fmt.Errorf("a lease came for the run %q, which is not open", m.Lease.GetRun()))
+			return context.Cause(ctx)
+		}
+		turn := r.turn
+		s.tasks.Go(func() { r.serve(turn, m.Lease, s.send) })
+	case *mixwellv1.WorkResponse_YieldRun:
+		if r := s.runs[m.YieldRun.GetRun()]; r != nil {
+			r.yield()
+		}
+	case *mixwellv1.WorkResponse_CloseRun:
+		if r := s.runs[m.CloseRun.GetRun()]; r != nil {
+			r.close()
+			delete(s.runs, m.CloseRun.GetRun())
+		}
+	}
+	return nil
+}
+
+func (s *session) beat(ctx context.Context, every time.Duration) {
+	ticks := time.Tick(max(every, time.Millisecond))
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			s.send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Heartbeat{Heartbeat: &mixwellv1.Heartbeat{}}})
+		}
+	}
+}
+
+// send sends a WorkRequest or an rpc.OutgoingBlock. If the stream is broken, the
+// receiving goroutine finds out and ends every lease.
+func (s *session) send(m any) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	if err := s.stream.SendMsg(m); status.Code(err) == codes.Internal || status.Code(err) == codes.ResourceExhausted {
+		s.end(fmt.Errorf("%w: %s", errUnsendable, status.Convert(err).Message()))
+	}
+}
