@@ -1,0 +1,293 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mixwell/mixwell/coordinator/marks"
+	"github.com/mixwell/mixwell/coordinator/store"
+	"github.com/mixwell/mixwell/coordinator/summary"
+	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/model"
+)
+
+const (
+	// commitEvery also keeps the disk busy, so that little is left to sync at the end.
+	commitEvery = time.Second
+	glanceEvery = time.Second
+	// grace is how long a run that is cut short waits for its packs to come back.
+	grace = time.Second
+)
+
+// run is a run that is going.
+type run struct {
+	*record
+	c         *Coordinator
+	log       hclog.Logger
+	id        string
+	job       *mixwellv1.FolderJob
+	model     *model.Model
+	questions questions
+	store     *store.Writer
+	stop      context.CancelCauseFunc
+	arrived   chan struct{} // a hint that the packs may all be at the mark
+
+	// Used by conduct alone.
+	course *marks.Course
+	judge  summary.Judge
+	answer *mixwellv1.Summary
+
+	// Guarded by c.mu.
+	info     *mixwellv1.RunInfo
+	mark     marks.Mark
+	reports  []*mixwellv1.PackReport // each as of its pack's checkpoint, or nil
+	watchers int
+}
+
+// conduct takes the run from its start to its complete folder.
+func (r *run) conduct(ctx context.Context) {
+	defer r.stop(nil)
+	var chores sync.WaitGroup
+	choresCtx, endChores := context.WithCancel(ctx)
+	chores.Go(func() { r.every(choresCtx, commitEvery, func() error { return r.store.Commit(r.status(), nil) }) })
+	chores.Go(func() { r.every(choresCtx, glanceEvery, func() error { return r.glance(choresCtx) }) })
+
+	end := endingOf(r.c.guard(func() error { return r.sample(ctx) }))
+	r.recall(end)
+	if Summarised(end.stop) && r.answer == nil {
+		if err := r.c.guard(func() error { return r.summarise(ctx) }); err != nil {
+			end = endingOf(cause(ctx, err))
+		}
+	}
+	endChores()
+	chores.Wait()
+	r.finish(end)
+}
+
+// cause prefers the reason why ctx ended to the error that its ending caused.
+func cause(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// sample goes from mark to mark, and returns why it stopped.
+func (r *run) sample(ctx context.Context) error {
+	if limit := r.job.Options.MaxTime; limit != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit.AsDuration(), errMaxTime)
+		defer cancel()
+	}
+	for {
+		mark := r.advance()
+		if err := r.await(ctx); err != nil {
+			return err
+		}
+		decision, err := r.decide(ctx, mark)
+		if err != nil {
+			return cause(ctx, err)
+		}
+		r.log.Debug("mark", "iteration", mark.Iteration, "done", decision.Done, "hopeless", decision.Hopeless)
+		if stop := r.course.Pass(decision.Done, decision.Hopeless); stop != mixwellv1.Stop_STOP_UNSPECIFIED {
+			r.answer = decision.Summary
+			return r.endingAtMark(stop)
+		}
+		if mark.Question == marks.BurnedIn && mark.Draws == r.course.BurninCeiling && !decision.Done && !decision.Hopeless {
+			r.update(func(info *mixwellv1.RunInfo) {
+				info.Warnings = append(info.Warnings, fmt.Sprintf(
+					"burn-in ended at its ceiling of %d iterations, before the chains agreed; --burnin or --thin makes it longer", mark.Iteration))
+			})
+		}
+	}
+}
+
+// advance sends the packs on to the next mark.
+func (r *run) advance() marks.Mark {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	r.mark = r.course.Next()
+	if burnin, known := r.course.Burnin(); known {
+		r.info.BurninDraws = &burnin
+	}
+	r.c.schedule.Advance(r.id, r.mark.Iteration)
+	r.c.assign()
+	return r.mark
+}
+
+// await returns when the packs have nothing left to do.
+func (r *run) await(ctx context.Context) error {
+	for {
+		r.c.mu.Lock()
+		arrived := r.c.schedule.Arrived(r.id)
+		r.c.mu.Unlock()
+		if arrived { // as is a run that was aborted, but its ctx has ended
+			return context.Cause(ctx)
+		}
+		select {
+		case <-r.arrived:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (r *run) decide(ctx context.Context, mark marks.Mark) (decision summary.Decision, err error) {
+	switch mark.Question {
+	case marks.Nothing:
+		return decision, nil
+	case marks.BurnedIn:
+		decision, err = r.judge.BurnedIn(ctx, r.evidence().run())
+	case marks.Converged:
+		decision, err = r.judge.Converged(ctx, r.evidence().run())
+	}
+	if err == nil {
+		r.update(func(info *mixwellv1.RunInfo) { info.Worst = decision.Worst })
+	}
+	return decision, err
+}
+
+// recall takes the run's packs back from the workers. Those in mid-slice get a
+// moment to hand in their draws and to report.
+func (r *run) recall(end *ending) {
+	c := r.c
+	c.mu.Lock()
+	wait := len(c.links) > 0 && !c.schedule.Arrived(r.id) &&
+		end.stop != mixwellv1.Stop_STOP_FAILED && end.stop != mixwellv1.Stop_STOP_BAD_INPUT
+	if wait {
+		c.schedule.Halt(r.id)
+		c.tell(r.id, &mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_YieldRun{YieldRun: &mixwellv1.YieldRun{Run: r.id}}})
+		c.assign()
+	}
+	c.mu.Unlock()
+	if wait {
+		ctx, cancel := context.WithTimeout(context.Background(), grace)
+		defer cancel()
+		if r.await(ctx) != nil {
+			r.log.Warn("some packs did not come back in time, and stay at their last checkpoints")
+		}
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.schedule.Remove(r.id)
+	c.tell(r.id, &mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_CloseRun{CloseRun: &mixwellv1.CloseRun{Run: r.id}}})
+	for _, l := range c.links {
+		delete(l.open, r.id)
+	}
+	r.info.Phase = mixwellv1.Phase_PHASE_SUMMARISING
+	c.assign()
+}
+
+func (r *run) summarise(ctx context.Context) (err error) {
+	r.answer, err = r.evidence().summarise(ctx, false)
+	return err
+}
+
+// finish completes the folder, or removes it, and only then says that the run
+// has ended.
+func (r *run) finish(end *ending) {
+	info := r.status()
+	conclude := func(end *ending, answer *mixwellv1.Summary) {
+		info.Phase, info.Stop, info.StopMessage, info.InputErrors = mixwellv1.Phase_PHASE_ENDED, end.stop, end.message, end.faults
+		if info.Converged = answer.GetConverged(); answer != nil {
+			info.Worst = answer.GetWorst()
+		}
+	}
+	conclude(end, r.answer)
+	if end.stop == mixwellv1.Stop_STOP_BAD_INPUT {
+		r.store.Discard()
+	} else {
+		err := r.store.Commit(info, &mixwellv1.FolderResult{Reports: r.evidence().reports, Summary: r.answer})
+		if err != nil && end.stop != mixwellv1.Stop_STOP_FAILED {
+			conclude(endingOf(err), nil)
+		}
+		r.store.Close()
+	}
+	r.log.Info("run ended", "why", info.StopMessage, "converged", info.Converged, "draws", info.StoredDraws)
+
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	delete(r.c.runs, r.id)
+	r.final = info
+	close(r.ended)
+}
+
+// every repeats a chore, with that long a rest between, until ctx ends. A chore
+// that fails stops the run.
+func (r *run) every(ctx context.Context, rest time.Duration, chore func() error) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rest):
+		}
+		if err := r.c.guard(chore); err != nil && !errors.Is(err, context.Canceled) {
+			r.stop(err)
+		}
+	}
+}
+
+// glance refreshes the worst figures where no mark will do so soon.
+func (r *run) glance(ctx context.Context) error {
+	r.c.mu.Lock()
+	undecided := r.mark.Question == marks.Nothing || r.mark.Question == marks.Converged && r.statusLocked().Phase == mixwellv1.Phase_PHASE_BURN_IN
+	wanted := r.watchers > 0 && undecided && r.info.Phase != mixwellv1.Phase_PHASE_SUMMARISING
+	r.c.mu.Unlock()
+	if !wanted || r.store.Draws().Len() == 0 {
+		return nil
+	}
+	worst, err := summary.Glance(ctx, r.evidence().run())
+	if err == nil {
+		r.update(func(info *mixwellv1.RunInfo) { info.Worst = worst })
+	}
+	return err
+}
+
+func (r *run) update(change func(*mixwellv1.RunInfo)) {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	change(r.info)
+}
+
+// status returns a copy of how the run stands.
+func (r *run) status() *mixwellv1.RunInfo {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	return r.statusLocked()
+}
+
+func (r *run) statusLocked() *mixwellv1.RunInfo {
+	info := proto.CloneOf(r.info)
+	info.StoredDraws, info.Mark = int64(r.store.Draws().Len()), r.mark.Draws
+	switch {
+	case info.Phase == mixwellv1.Phase_PHASE_SUMMARISING:
+	case len(r.c.links) == 0:
+		info.Phase = mixwellv1.Phase_PHASE_WAITING
+	case info.StoredDraws == 0:
+		info.Phase = mixwellv1.Phase_PHASE_STARTING
+	case info.BurninDraws == nil || info.StoredDraws < info.GetBurninDraws():
+		info.Phase = mixwellv1.Phase_PHASE_BURN_IN
+	default:
+		info.Phase = mixwellv1.Phase_PHASE_SAMPLING
+	}
+	return info
+}
+
+// evidence gathers what there is to judge by now.
+func (r *run) evidence() *evidence {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	e := &evidence{job: r.job, info: r.statusLocked(), draws: r.store.Draws(), starts: r.store.Starts(), questions: r.questions}
+	if !slices.Contains(r.reports, nil) {
+		e.reports = slices.Clone(r.reports)
+	}
+	return e
+}

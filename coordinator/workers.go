@@ -1,0 +1,287 @@
+package coordinator
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/mixwell/mixwell/coordinator/dispatch"
+	"github.com/mixwell/mixwell/coordinator/store"
+	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/block"
+	"github.com/mixwell/mixwell/shared/rpc"
+	"github.com/mixwell/mixwell/shared/wire"
+)
+
+// workers is the WorkerService.
+type workers struct {
+	mixwellv1.UnimplementedWorkerServiceServer
+	c       *Coordinator
+	closing <-chan struct{}
+}
+
+// link is one worker's stream.
+type link struct {
+	id      dispatch.WorkerID
+	log     hclog.Logger
+	posted  chan struct{}
+	dropped chan error
+
+	// Guarded by c.mu.
+	outbox []*mixwellv1.WorkResponse
+	open   map[string]bool // the runs whose jobs it has
+}
+
+func (l *link) post(m *mixwellv1.WorkResponse) {
+	l.outbox = append(l.outbox, m)
+	offer(l.posted, struct{}{})
+}
+
+// offer sends v unless ch is full.
+func offer[T any](ch chan<- T, v T) {
+	select {
+	case ch <- v:
+	default:
+	}
+}
+
+// Work neither sends nor receives itself: a frozen worker can block either for
+// ever, and only returning from here unblocks them.
+func (w workers) Work(stream mixwellv1.WorkerService_WorkServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	l, err := w.c.join(first.GetHello())
+	if err != nil {
+		w.c.log.Warn("worker refused", "why", status.Convert(err).Message())
+		return err
+	}
+	go w.c.deliver(l, stream)
+	go func() {
+		// Only the goroutine that stores a worker's blocks voids its leases, so a
+		// block can never land after its pack has gone to another worker.
+		err := w.c.guard(func() error { return w.c.listen(l, stream) })
+		w.c.leave(l, err)
+		offer(l.dropped, err)
+	}()
+	select {
+	case err := <-l.dropped:
+		return err
+	case <-w.closing:
+		return status.Error(codes.Unavailable, "the coordinator is stopping")
+	}
+}
+
+func (c *Coordinator) join(hello *mixwellv1.Hello) (*link, error) {
+	switch {
+	case hello == nil:
+		return nil, status.Error(codes.InvalidArgument, "the first message must be a Hello")
+	case hello.Version != rpc.Version:
+		return nil, status.Errorf(codes.FailedPrecondition, "the worker is mixwell %q and the coordinator %q, so their draws could differ", hello.Version, rpc.Version)
+	case hello.Cores < 1 || hello.Cores > rpc.MaxCores:
+		return nil, status.Errorf(codes.InvalidArgument, "a worker must have from 1 to %d cores, not %d", rpc.MaxCores, hello.Cores)
+	}
+	l := &link{log: c.log.With("worker", hello.Name), posted: make(chan struct{}, 1), dropped: make(chan error, 1), open: map[string]bool{}}
+	l.log.Info("worker joined", "cores", hello.Cores)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l.id = c.schedule.Join(int(hello.Cores), time.Now())
+	c.links[l.id] = l
+	l.post(&mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_Welcome{Welcome: &mixwellv1.Welcome{Heartbeat: durationpb.New(heartbeat)}}})
+	c.assign()
+	return l, nil
+}
+
+func (c *Coordinator) leave(l *link, why error) {
+	c.mu.Lock()
+	delete(c.links, l.id)
+	lost := c.schedule.Leave(l.id)
+	for _, lease := range lost {
+		r := c.runs[lease.Run]
+		r.store.Cut(lease.Pack)
+		offer(r.arrived, struct{}{})
+	}
+	c.assign()
+	c.mu.Unlock()
+	l.log.Info("worker left", "why", status.Convert(why).Message(), "packs to replay", len(lost))
+}
+
+func (c *Coordinator) dropSilent() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, id := range c.schedule.Silent(time.Now(), patience) {
+		offer(c.links[id].dropped, status.Errorf(codes.DeadlineExceeded, "the worker was silent for %v", patience))
+	}
+}
+
+// assign posts the leases that can be granted. The caller holds c.mu.
+func (c *Coordinator) assign() {
+	for _, lease := range c.schedule.Assign(time.Now()) {
+		l, r := c.links[lease.Worker], c.runs[lease.Run]
+		if !l.open[r.id] {
+			l.open[r.id] = true
+			l.post(&mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_OpenRun{OpenRun: &mixwellv1.OpenRun{Run: r.id, Job: r.job.Job}}})
+		}
+		o := r.job.Options
+		l.post(&mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_Lease{Lease: &mixwellv1.Lease{
+			Epoch: lease.Epoch, Run: r.id,
+			Chains: chainsOf(o.GetSeed(), lease.Pack), Live: int32(block.Live(lease.Pack, int(o.Chains))),
+			Checkpoint: r.store.Checkpoint(lease.Pack),
+			Stop:       lease.Stop, TuneUntil: r.mark.TuneUntil, Thin: o.Thin, Slice: durationpb.New(lease.Slice),
+		}}})
+	}
+}
+
+// tell posts m to the workers that have a run open. The caller holds c.mu.
+func (c *Coordinator) tell(run string, m *mixwellv1.WorkResponse) {
+	for _, l := range c.links {
+		if l.open[run] {
+			l.post(m)
+		}
+	}
+}
+
+func (c *Coordinator) deliver(l *link, stream mixwellv1.WorkerService_WorkServer) {
+	for {
+		select {
+		case <-stream.Context().Done():
+			return
+		case <-l.posted:
+		}
+		c.mu.Lock()
+		messages := l.outbox
+		l.outbox = nil
+		c.mu.Unlock()
+		for _, m := range messages {
+			if err := stream.Send(m); err != nil {
+				offer(l.dropped, err)
+				return
+			}
+		}
+	}
+}
+
+// listen takes in a worker's messages until it goes or breaks the rules.
+func (c *Coordinator) listen(l *link, stream mixwellv1.WorkerService_WorkServer) error {
+	for in := new(rpc.Inbox); ; in.Free() {
+		err := stream.RecvMsg(in)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		switch m := in.Request.GetMessage().(type) {
+		case *mixwellv1.WorkRequest_Heartbeat:
+			c.heard(l, 0)
+		case *mixwellv1.WorkRequest_Block:
+			err = c.takeBlock(l, m.Block)
+		case *mixwellv1.WorkRequest_Release:
+			err = c.takeRelease(l, m.Release)
+		case *mixwellv1.WorkRequest_Failure:
+			c.takeFailure(l, m.Failure)
+		default:
+			err = errors.New("the message is out of place")
+		}
+		if err != nil {
+			return status.Error(codes.InvalidArgument, err.Error())
+		}
+	}
+}
+
+// heard notes that a worker is alive, and returns its lease of that epoch. The
+// run is nil if the lease is void.
+func (c *Coordinator) heard(l *link, epoch uint64) (dispatch.Lease, *run) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.schedule.Heard(l.id, time.Now())
+	lease, _ := c.schedule.Held(l.id, epoch)
+	return lease, c.runs[lease.Run]
+}
+
+func (c *Coordinator) takeBlock(l *link, m *mixwellv1.Block) error {
+	lease, r := c.heard(l, m.GetEpoch())
+	if r == nil {
+		return nil
+	}
+	err := r.store.Append(lease.Pack, m.GetData(), lease.Stop)
+	if err != nil && !errors.Is(err, store.ErrRefused) {
+		r.abort(err) // the disk's fault, not the worker's
+		return nil
+	}
+	return err
+}
+
+func (c *Coordinator) takeFailure(l *link, m *mixwellv1.Failure) {
+	switch _, r := c.heard(l, m.GetEpoch()); {
+	case r == nil:
+	case len(m.GetInputErrors().GetErrors()) > 0:
+		r.abort(wire.Errors(m.GetInputErrors()))
+	default:
+		r.abort(errors.New(m.GetMessage()))
+	}
+}
+
+// abort fails the run and voids its leases at once, so that what is still on its
+// way is ignored.
+func (r *run) abort(err error) {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	r.stop(err)
+	r.c.schedule.Remove(r.id)
+	offer(r.arrived, struct{}{})
+}
+
+func (c *Coordinator) takeRelease(l *link, m *mixwellv1.Release) error {
+	lease, r := c.heard(l, m.GetEpoch())
+	if r == nil {
+		return nil
+	}
+	if err := checkRelease(m, lease, len(r.job.Columns)); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, held := c.schedule.Held(l.id, lease.Epoch); !held {
+		return nil
+	}
+	checkpoint := m.GetCheckpoint()
+	if err := r.store.Keep(lease.Pack, checkpoint, m.GetStart()); err != nil {
+		return err
+	}
+	r.reports[lease.Pack] = m.GetReport()
+	err := c.schedule.Release(lease.Epoch, checkpoint.Iteration, len(checkpoint.Nodes)+len(checkpoint.Kernels), time.Now())
+	c.assign()
+	if c.schedule.Arrived(r.id) {
+		offer(r.arrived, struct{}{})
+	}
+	return err
+}
+
+func checkRelease(m *mixwellv1.Release, lease dispatch.Lease, columns int) error {
+	start, report, values := m.GetStart(), m.GetReport(), block.Lanes*columns
+	switch iteration := m.GetCheckpoint().GetIteration(); {
+	case m.GetCheckpoint() == nil || iteration < max(lease.From, 0) || iteration > lease.Stop:
+		return errors.New("a release needs a checkpoint within its lease")
+	case (start != nil) != (lease.From == dispatch.NotStarted):
+		return errors.New("a release has a start exactly when its lease had no checkpoint")
+	case (report != nil) != (iteration == lease.Stop):
+		return errors.New("a release has a report exactly when it is at its lease's stop")
+	case start != nil && (len(start.Chains) != block.Lanes || len(start.Columns) != values):
+		return errors.New("a start has the wrong size")
+	case report != nil && (len(report.Acceptance) != values || len(report.Steps) != values):
+		return errors.New("a report has the wrong size")
+	}
+	for _, chain := range start.GetChains() {
+		if _, err := wire.Set(chain.GetArrays()); err != nil {
+			return fmt.Errorf("a start is malformed: %w", err)
+		}
+	}
+	return nil
+}
