@@ -18,9 +18,16 @@ type cells struct {
 	texts []string
 	at    func(i int) errorAt
 	// mark decides cells such as 1,234 when no other cell of the array does.
-	// It may return no mark or both. It is nil for formats that fix the mark
-	// as a point, where only a cell of text can have another.
+	// It may be nil, and may return no mark or both.
 	mark func(text string) marks
+	// stored reports whether a cell such as 1.234 was stored as a number, which
+	// proves its point a decimal one. It is asked of one cell, and may be nil.
+	stored func(i int) bool
+}
+
+// programCells is for text among the values of JSON or R, where the decimal mark is a point.
+func programCells(in *input, name string, texts []string, offsets []int) cells {
+	return cells{name: name, texts: texts, at: func(i int) errorAt { return in.at(offsets[i]) }, stored: func(int) bool { return true }}
 }
 
 // fill sets the Values of a, and for anything but numbers Levels and NotNumeric.
@@ -39,8 +46,11 @@ func (c cells) fill(a *Array) {
 				a.Values[i] = r.comma
 			}
 			m := r.proof()
-			if c.mark == nil && r.ambiguous() && !strings.Contains(text, ",") {
-				m = point
+			if c.stored != nil && r.ambiguous() && !strings.Contains(text, ",") {
+				if c.stored(i) {
+					m = point
+				}
+				c.stored = nil
 			}
 			if m&^proved != 0 {
 				proved, proof[m] = proved|m, i

@@ -47,8 +47,9 @@ func readCSV(in *input) (Set, *source.Error) {
 			return nil, tooManyValues(in.at(place))
 		}
 		record = trimCells(record, separator)
-		row := sheetRow{record, place, afterBlank || place > offset, in.text[place] == '"'}
-		if len(record) == 1 && record[0] == "" && row.firstQuoted { // how pandas writes a missing value in a lone column
+		quoted := in.text[place] == '"'
+		row := sheetRow{record, place, afterBlank || place > offset, quoted || separator == '\t'}
+		if len(record) == 1 && record[0] == "" && quoted { // how pandas writes a missing value in a lone column
 			record[0] = "NA"
 		}
 		if afterBlank = filled(record) == 0; !afterBlank && !isComment(in.text[place:]) {

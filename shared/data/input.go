@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"sync"
@@ -29,14 +30,16 @@ func Text(file string, raw []byte) (string, error) {
 	if err := checkSize(file, raw); err != nil {
 		return "", err
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if err != nil {
+	var decoded strings.Builder
+	decoded.Grow(len(raw))
+	if _, err := io.Copy(&decoded, transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop))); err != nil {
 		return "", source.Errors{source.Errorf(source.Pos{File: file}, "cannot be read as text: %v", err)}
 	}
-	if !utf8.Valid(decoded) { // many times faster than the repair
-		decoded = bytes.ToValidUTF8(decoded, []byte("\uFFFD"))
+	text := decoded.String()
+	if !utf8.ValidString(text) { // many times faster than the repair
+		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
-	return string(decoded), nil
+	return text, nil
 }
 
 func checkSize(file string, raw []byte) error {

@@ -166,7 +166,7 @@ func (r *jsonReader) fill(a *Array) *source.Error {
 	if err := r.element(); err != nil {
 		return err
 	}
-	cells{name: a.Name, texts: r.texts, at: func(i int) errorAt { return r.at(r.offsets[i]) }}.fill(a)
+	programCells(r.input, a.Name, r.texts, r.offsets).fill(a)
 	return nil
 }
 

@@ -21,13 +21,14 @@ type sheet struct {
 	// strict is set if rows are written out in full, so that a short one is a fault.
 	strict    bool
 	usualMark marks
+	stored    func(row sheetRow, column int) bool // as in table
 }
 
 type sheetRow struct {
-	cells       []string
-	place       int  // what at needs to find the row
-	afterBlank  bool // a blank row stands above it
-	firstQuoted bool
+	cells      []string
+	place      int  // what at needs to find the row
+	afterBlank bool // a blank row stands above it
+	mayBeNamed bool // its first cell is not the start of a value that a separator has split
 }
 
 func filled(cells []string) int {
@@ -171,6 +172,9 @@ func (s *sheet) arrays() (Set, *source.Error) {
 		}
 		return s.at(body[row], column)
 	}
+	if s.stored != nil {
+		t.stored = func(row, column int) bool { return s.stored(body[row], column) }
+	}
 	set, err := t.arrays()
 	if gap := slices.IndexFunc(body[1:], func(row sheetRow) bool { return row.afterBlank }); err == nil && gap >= 0 && isOneColumn(names, body) {
 		set[0].spoil(s.at(body[gap+1], 0)("the blank row above this one could be a missing value of %s, or just a gap", set[0].Name).
@@ -202,12 +206,12 @@ func footnotes(header sheetRow, body []sheetRow, numeric []bool) int {
 	return notes
 }
 
-// hasRowNames reports whether each row opens with a quoted name that has no heading, as R's write.table has it.
+// hasRowNames reports whether each row opens with a name that has no heading, as R's write.table has it.
 func hasRowNames(names []string, body []sheetRow) bool {
 	seen := map[string]bool{}
 	for _, row := range body {
 		name := row.cells[0]
-		if len(row.cells) != len(names)+1 || seen[name] || !row.firstQuoted {
+		if len(row.cells) != len(names)+1 || seen[name] || !row.mayBeNamed {
 			return false
 		}
 		seen[name] = true

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -22,22 +23,23 @@ func Merge(sets ...Set) (Set, error) {
 func merge(sets ...Set) (Set, source.Errors) {
 	var merged Set
 	var errs source.Errors
-	place := map[string]int{}
+	parts := map[string][]*Array{}
 	for _, a := range slices.Concat(sets...) {
-		i, seen := place[a.Name]
-		if !seen {
-			place[a.Name], merged = len(merged), append(merged, a)
-			continue
+		switch before := parts[a.Name]; {
+		case before == nil:
+			parts[a.Name], merged = []*Array{a}, append(merged, a)
+		case before[0].Given != nil && a.Given != nil:
+			parts[a.Name] = append(before, a)
+		case !same(before[0], a):
+			errs = append(errs, givenTwice(a.Name, before[0], a))
 		}
-		switch first := merged[i]; {
-		case first.Given != nil && a.Given != nil:
-			if joined, err := join(first, a); err != nil {
+	}
+	for i, a := range merged {
+		if len(parts[a.Name]) > 1 {
+			var err *source.Error
+			if merged[i], err = join(parts[a.Name]); err != nil {
 				errs = append(errs, err)
-			} else {
-				merged[i] = joined
 			}
-		case !same(first, a):
-			errs = append(errs, givenTwice(a.Name, first, a))
 		}
 	}
 	return merged, errs
@@ -57,60 +59,55 @@ func same(a, b *Array) bool {
 
 func sameValue(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
 
-// join returns an array with the columns of both a and b.
-func join(a, b *Array) (*Array, *source.Error) {
-	if len(a.Dims) != len(b.Dims) || a.Dims[0] != b.Dims[0] {
-		return nil, source.Errorf(b.Pos, "%s has %s and %s here, but %d and %d at %s", b.Name,
-			count(b.Dims[0], "row"), count(len(b.Dims), "dimension"), a.Dims[0], len(a.Dims), a.Pos).
-			Hintf("tables that give columns of one array must have the same rows")
+// join returns an array with the columns of all its parts.
+func join(parts []*Array) (*Array, *source.Error) {
+	first := parts[0]
+	dims := slices.Clone(first.Dims)
+	for _, a := range parts {
+		if len(a.Dims) != len(dims) || a.Dims[0] != dims[0] {
+			return nil, source.Errorf(a.Pos, "%s has %s and %s here, but %d and %d at %s", a.Name,
+				count(a.Dims[0], "row"), count(len(a.Dims), "dimension"), dims[0], len(dims), first.Pos).
+				Hintf("tables that give columns of one array must have the same rows")
+		}
+		for d := range dims {
+			dims[d] = max(dims[d], a.Dims[d])
+		}
+		if tableSize(dims) > MaxValues {
+			return nil, source.Errorf(a.Pos, "%s would hold more than %d million values, which is the limit", a.Name, MaxValues/1_000_000)
+		}
 	}
-	dims := slices.Clone(a.Dims)
-	for d := range dims {
-		dims[d] = max(dims[d], b.Dims[d])
-	}
-	if tableSize(dims) > MaxValues {
-		return nil, source.Errorf(b.Pos, "%s would hold more than %d million values, which is the limit", b.Name, MaxValues/1_000_000)
-	}
-	joined := emptyColumns(a.Name, a.Pos, dims)
-	for _, part := range []*Array{a, b} {
-		for column, given := range part.Given {
-			if given && !joined.setColumn(subscripts(column, part.Dims[1:]), part.Values[min(column, len(part.Values)):], len(part.Given)) {
-				return nil, givenTwice(columnName(a.Name, subscripts(column, part.Dims[1:])), a, b)
+	width := int(product(dims[1:]))
+	joined := &Array{Name: first.Name, Pos: first.Pos, Dims: dims, Given: make([]bool, width)}
+	joined.Values = slices.Repeat([]float64{math.NaN()}, dims[0]*width)
+	giver := map[int]*Array{}
+	var spoilt *source.Error
+	for _, a := range parts {
+		spoilt = cmp.Or(spoilt, a.NotNumeric)
+		for from, given := range a.Given {
+			if !given {
+				continue
 			}
+			at := subscripts(from, a.Dims[1:])
+			to := offsetOf(at, dims[1:])
+			for row := range dims[0] {
+				v := a.Values[row*len(a.Given)+from]
+				if joined.Given[to] && !sameValue(joined.Values[row*width+to], v) {
+					return nil, givenTwice(columnName(a.Name, at), giver[to], a)
+				}
+				joined.Values[row*width+to] = v
+			}
+			joined.Given[to], giver[to] = true, a
 		}
 	}
-	for _, part := range []*Array{b, a} {
-		if part.NotNumeric != nil {
-			joined.spoil(part.NotNumeric)
-		}
+	if spoilt != nil { // the parts' levels are numbered apart, so they cannot be kept
+		joined.spoil(spoilt)
 	}
 	return joined, nil
 }
 
-// tableSize is what emptyColumns allocates. It is a float so that it cannot wrap round.
+// tableSize is the cost of an array with columns. It is a float so that it cannot wrap round.
 func tableSize(dims []int) float64 {
 	return float64(max(dims[0], 1)) * product(dims[1:])
-}
-
-// emptyColumns returns an array of which no column is given yet.
-func emptyColumns(name string, pos source.Pos, dims []int) *Array {
-	width := int(product(dims[1:]))
-	return &Array{Name: name, Pos: pos, Dims: dims, Given: make([]bool, width), Values: slices.Repeat([]float64{math.NaN()}, dims[0]*width)}
-}
-
-// setColumn fills a[, at...] from every stride-th value. It reports false if
-// the column was given before with other values.
-func (a *Array) setColumn(at []int, values []float64, stride int) bool {
-	column := offsetOf(at, a.Dims[1:])
-	for row := range a.Dims[0] {
-		cell := &a.Values[row*len(a.Given)+column]
-		if a.Given[column] && !sameValue(*cell, values[row*stride]) {
-			return false
-		}
-		*cell = values[row*stride]
-	}
-	a.Given[column] = true
-	return true
 }
 
 func offsetOf(subscripts, dims []int) int {

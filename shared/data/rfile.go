@@ -74,6 +74,9 @@ func (r *rReader) topValue(c *contents, offset int) *source.Error {
 	if err != nil {
 		return err
 	}
+	if r.members++; r.members > MaxArrays {
+		return tooManyArrays(r.at(offset))
+	}
 	item := rItem{r.name, offset, v}
 	if !v.isList || v.isFrame || r.assigned && !v.holdsLists() && !v.isNamed() {
 		set, err := r.arrays([]rItem{item})
@@ -135,7 +138,7 @@ func (r *rReader) array(item rItem) *Array {
 	case v.isList:
 		a.spoil(at("%s is a list, where numbers were expected", a.Name).Hintf("make it a vector or a matrix, with NA to fill short rows"))
 	case v.texts != nil:
-		cells{name: a.Name, texts: v.texts, at: func(i int) errorAt { return r.at(v.offsets[i]) }}.fill(a)
+		programCells(r.input, a.Name, v.texts, v.offsets).fill(a)
 	case v.levels != nil:
 		a.Levels = v.levels
 		a.NotNumeric = at("%s is a factor, not numbers", a.Name).Hintf(levelsHint, a.Name)

@@ -134,7 +134,7 @@ type rReader struct {
 	token    rToken
 	before   int  // where the last token ended
 	depth    int  // of calls
-	members  int  // of all lists so far
+	members  int  // of the file and of its lists, so far
 	assigned bool // the value being read stands on the right of <-
 	inList   bool
 	name     string // of the variable being read, for messages

@@ -18,9 +18,10 @@ type table struct {
 	rows   [][]string                    // a short row ends in empty cells
 	at     func(row, column int) errorAt // the header is row -1
 	// usualMark is the decimal mark of such files, taken when no cell shows one.
-	// It is none where numbers are stored as numbers.
 	usualMark marks
-	proved    *marks // by any cell, once that is needed
+	// stored reports whether a cell is a number and not text. It is slow, and nil for a text file.
+	stored func(row, column int) bool
+	proved *marks // by any cell, once that is needed
 }
 
 func cell(row []string, column int) string {
@@ -130,7 +131,7 @@ func (t *table) array(name string, headings []heading) (*Array, *source.Error) {
 	}
 	var twice *source.Error
 	columns := map[int]int{} // of the table, by column of the array
-	c := cells{name: name, texts: make([]string, len(t.rows)*width)}
+	c := cells{name: name, mark: t.mark, texts: make([]string, len(t.rows)*width)}
 	for _, h := range headings {
 		k := offsetOf(h.at, dims[1:])
 		if first, ok := columns[k]; ok {
@@ -148,8 +149,8 @@ func (t *table) array(name string, headings []heading) (*Array, *source.Error) {
 		}
 	}
 	c.at = func(i int) errorAt { return t.at(i/width, columns[i%width]) }
-	if t.usualMark != 0 {
-		c.mark = t.mark
+	if t.stored != nil {
+		c.stored = func(i int) bool { return t.provedMarks()&comma == 0 || t.stored(i/width, columns[i%width]) }
 	}
 	if c.fill(a); twice != nil {
 		a.spoil(twice)
@@ -159,6 +160,16 @@ func (t *table) array(name string, headings []heading) (*Array, *source.Error) {
 
 // mark is the decimal mark of an ambiguous cell, going by the whole table.
 func (t *table) mark(text string) marks {
+	if proved := t.provedMarks(); proved != 0 {
+		return proved
+	}
+	if strings.Contains(text, ",") == (t.usualMark == comma) {
+		return t.usualMark
+	}
+	return 0
+}
+
+func (t *table) provedMarks() marks {
 	if t.proved == nil {
 		t.proved = new(marks)
 		for _, row := range t.rows {
@@ -167,11 +178,5 @@ func (t *table) mark(text string) marks {
 			}
 		}
 	}
-	switch {
-	case *t.proved != 0:
-		return *t.proved
-	case strings.Contains(text, ",") == (t.usualMark == comma):
-		return t.usualMark
-	}
-	return 0
+	return *t.proved
 }

@@ -24,6 +24,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"# from the 5\" logger\ng,x,n\nb,1.5,1200\n# a gap, here\na,,3\nb,-0.25,4\n",
 		`"","g","x","n"` + "\n\"1\",\"b\",1.5,1200\n\"2\",\"a\",NA,3\n\"3\",\"b\",-0.25,4\n", // write.csv
 		`"g" "x" "n"` + "\n\"1\" \"b\" 1.5 1200\n\"5\" \"a\" NA 3\n\"7\" \"b\" -0.25 4\n",    // write.table
+		"g\tx\tn\n1\tb\t1.5\t1200\n2\ta\tNA\t3\n3\tb\t-0.25\t4\n",
 		"  g      x     n\n  b    1.5  1200 \n  a     NA     3\n  b  -0.25     4\n",
 	} {
 		cases = append(cases, readCase{text, "g[3]=2 1 2{a|b}; x[3]=1.5 NaN -0.25; n[3]=1200 3 4"})
@@ -116,6 +117,7 @@ func TestWorkbook(t *testing.T) {
 	checkReads(t, []readCase{
 		{workbook(t, nil, table), want},
 		{workbook(t, nil, table, [][]any{{"Just a note"}}, [][]any{{"N"}, {3}}), want + "; N[1]=3"},
+		{workbook(t, nil, [][]any{{"x", "y"}, {1.234, "1,5"}}), "x[1]=1.234; y[1]=1.5"},
 		{workbook(t, hide, table, [][]any{{"x"}, {3}}), want},
 	})
 
@@ -132,6 +134,7 @@ func TestWorkbook(t *testing.T) {
 		{workbook(t, nil, [][]any{{"x"}, {1}, {"#DIV/0!"}, {2}}), `f:Sheet1!B4: x holds "#DIV/0!"`},
 		{workbook(t, nil, [][]any{{"x"}, {1.234}, {"1,5"}}), "f:Sheet1!B4: x mixes decimal points and commas"},
 		{workbook(t, nil, table, [][]any{{"x"}, {3}}), "f:Sheet2!B2: x is given twice with different values, here and at f:Sheet1!C4"},
+		{workbook(t, nil, [][]any{{"x", "y"}, {"1.200", "1,5"}}), `f:Sheet1!B3: "1.200" in x could be 1.2 or 1200`},
 		{workbook(t, formula, table), "f:Sheet1!C7: the formula in this cell has no saved result"},
 		{workbook(t, nil), "f: the file holds no data"},
 		{bomb.String(), "f: cannot be read as an xlsx workbook: unzip size exceeds"},

@@ -37,7 +37,7 @@ func readWorkbook(file string, raw []byte) (c contents, fault *source.Error) {
 		if visible, err := book.GetSheetVisible(name); err != nil || !visible {
 			continue
 		}
-		s := &sheet{input: in, at: func(row sheetRow, column int) errorAt { return sheetCell(file, name, row.place, column+1) }}
+		s := newWorksheet(in, book, name)
 		if err := readSheet(book, name, s); err != nil {
 			return c, damaged(err)
 		}
@@ -58,6 +58,18 @@ func readWorkbook(file string, raw []byte) (c contents, fault *source.Error) {
 		c.add(set...)
 	}
 	return c, nil
+}
+
+func newWorksheet(in *input, book *excelize.File, name string) *sheet {
+	return &sheet{
+		input: in, usualMark: point,
+		at: func(row sheetRow, column int) errorAt { return sheetCell(in.file, name, row.place, column+1) },
+		stored: func(row sheetRow, column int) bool {
+			cell, _ := excelize.CoordinatesToCellName(column+1, row.place)
+			kind, err := book.GetCellType(name, cell)
+			return err == nil && (kind == excelize.CellTypeUnset || kind == excelize.CellTypeNumber)
+		},
+	}
 }
 
 // readSheet stops early once the limit on values is passed.
