@@ -90,3 +90,18 @@ func cut(nodes []int32, order func(a, b int32) int) [][]int32 {
 	}
 	return out
 }
+
+// Arguments is the number of parameters that the batch's distribution is given.
+func (b *Batch) Arguments() int { return len(b.args) }
+
+// Named lists the elements that argument k of a stochastic node names, one list
+// for each value that its random indices can take. It is nil if the argument is
+// anything but a plain reference.
+func (g *Graph) Named(node int32, k int) [][]int32 {
+	r := g.BatchOf(node).args[k].ref
+	if r == nil {
+		return nil
+	}
+	first := []int32{entry(r.first, g.nodes[node].row)}
+	return slices.Collect(slices.Chunk(outer(first, 1, r.footprint()), len(r.offsets)))
+}

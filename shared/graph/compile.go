@@ -32,6 +32,8 @@ type statement struct {
 	domain *domain
 	link   progress
 	hidden bool
+	// zeroSum, if not 0, is the length of the runs of its nodes that add up to zero.
+	zeroSum int
 	// Statements run in order of rank. Those that are part of a recurrence run level by level.
 	rank      int32
 	recurrent bool

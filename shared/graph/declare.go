@@ -49,6 +49,9 @@ func (c *compiler) selfSized(v *Variable, pos source.Pos) error {
 }
 
 func (c *compiler) layOut(v *Variable, pos source.Pos) error {
+	if err := c.expandCars(v); err != nil {
+		return err
+	}
 	if dims, ok, err := c.givenDims(v); err != nil {
 		return err
 	} else if ok {

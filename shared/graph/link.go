@@ -81,10 +81,7 @@ func (c *compiler) resolveRight(b *Batch) (shape tensor.Shape, err error) {
 }
 
 func (c *compiler) resolveLaw(b *Batch, stmt *syntax.Sample) (tensor.Shape, error) {
-	if stmt.Dist.Name == carName {
-		return c.carShape(b, stmt)
-	}
-	b.Dist = distNamed(stmt.Dist.Name)
+	b.Dist = dist.Named(stmt.Dist.Name)
 	exprs := slices.Clone(stmt.Dist.Args)
 	var ends []**term
 	for _, bounds := range stmt.Bounds {
@@ -161,6 +158,9 @@ func (c *compiler) readObserved(b *Batch) error {
 		return err
 	}
 	count := given(0)
+	if count > 0 && b.statement.zeroSum > 0 {
+		return source.Errorf(b.Pos(), "%s has data, but %s cannot be observed", b.left.variable.Name, carName)
+	}
 	b.Observed, b.span.Whole = count == len(elements), b.Dist.Discrete
 	switch {
 	case b.Observed && b.Censored:

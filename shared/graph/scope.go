@@ -238,7 +238,7 @@ func (s *Scope) Total(nodes []int32) *tape.Value {
 func (s *Scope) Deviance() *tape.Value {
 	var observed []int32
 	for _, b := range s.g.Batches {
-		if b.Observed && !b.Hidden() {
+		if b.Observed {
 			observed = append(observed, b.Nodes...)
 		}
 	}
