@@ -1,6 +1,9 @@
 package diagnostics
 
 import (
+	"math/bits"
+	"slices"
+
 	"gonum.org/v1/gonum/dsp/fourier"
 
 	"github.com/mixwell/mixwell/shared/lanes"
@@ -8,7 +11,7 @@ import (
 
 const (
 	firstShifts = 5   // lags up to 32, enough for most chains
-	maxShifts   = 135 // beyond about 1,000 lags the FFT is cheaper
+	maxShifts   = 45  // beyond about 350 lags the FFT is cheaper
 	tileRows    = 248 // with its transpose, a tile fills L1; no power of 2, whose rows would collide there
 )
 
@@ -29,9 +32,7 @@ type autocovariance struct {
 	product   [lanes.Width]lanes.Row
 	call      lanes.Call
 
-	fft          *fourier.FFT
-	padded       []float64
-	terms, power []complex128
+	signal, power []complex128
 }
 
 type centred struct {
@@ -105,34 +106,28 @@ func (a *autocovariance) addTile(chain centred, first, size, upTo int) {
 	}
 }
 
-// allLags adds up the chains' power spectra, so that one inverse transform serves all.
+// allLags takes the chains two at a time, as the real and imaginary parts of one
+// signal, and adds up the power spectra. The real part of one inverse transform
+// is then the sum for all.
 func (a *autocovariance) allLags() []float64 {
-	size := fastSize(2 * a.draws)
-	if a.fft == nil || a.fft.Len() != size {
-		a.fft = fourier.NewFFT(size)
-	}
-	a.padded, a.terms, a.power = resize(a.padded, size), resize(a.terms, size/2+1), resize(a.power, size/2+1)
-	clear(a.padded)
+	size := 1 << bits.Len(uint(2*a.draws-1))
+	a.signal, a.power = resize(a.signal, size), resize(a.power, size)
 	clear(a.power)
-	for _, chain := range a.chains {
-		for i, streak := range chain.streaks {
-			a.padded[i] = a.series[streak] - chain.mean
+	for pair := range slices.Chunk(a.chains, 2) {
+		clear(a.signal)
+		for k, chain := range pair {
+			part := [...]complex128{1, 1i}[k]
+			for i, streak := range chain.streaks {
+				a.signal[i] += part * complex(a.series[streak]-chain.mean, 0)
+			}
 		}
-		for k, c := range a.fft.Coefficients(a.terms, a.padded) {
-			a.power[k] += complex((real(c)*real(c)+imag(c)*imag(c))/float64(size), 0)
+		for k, c := range fourier.CoefficientsRadix2(a.signal) {
+			a.power[k] += complex(real(c)*real(c)+imag(c)*imag(c), 0)
 		}
 	}
-	return a.fft.Sequence(a.padded, a.power)[:a.draws]
-}
-
-// fastSize returns a length of at least n with small prime factors only.
-func fastSize(n int) int {
-	best := 4 * n
-	for _, size := range [...]int{2, 6, 10, 18, 30} {
-		for size < n {
-			size *= 2
-		}
-		best = min(best, size)
+	a.sums = resize(a.sums, a.draws)
+	for lag, c := range fourier.SequenceRadix2(a.power)[:a.draws] {
+		a.sums[lag] = real(c) / float64(size)
 	}
-	return best
+	return a.sums
 }

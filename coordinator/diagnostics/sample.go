@@ -82,9 +82,8 @@ func (s *Sample) addStreaks(count int, x []float64, streakOf []int32) int {
 	k, previous := count-1, ^math.Float64bits(x[0])
 	for i, v := range x {
 		bits := math.Float64bits(v)
-		if bits != previous { // compiles to a conditional move: acceptance cannot be predicted
-			k++
-		}
+		change := bits ^ previous
+		k += int((change | -change) >> 63) // no branch, since acceptance cannot be predicted
 		previous = bits
 		value[k], length[k], streakOf[i] = v, int32(i+1), int32(k)
 	}

@@ -26,7 +26,7 @@ type standard struct {
 func (r *Run) standard(s *subject) (want standard, binding bool) {
 	switch {
 	case s.reported:
-		return standard{strictRhat, r.TargetESS, min(tailESS, r.TargetESS), strictDrift, r.driftErrors()}, true
+		return standard{strictRhat, r.TargetESS, max(min(tailESS, r.TargetESS), 1), strictDrift, r.driftErrors()}, true
 	case s.density():
 		return standard{rhat: looseRhat, drift: looseDrift, errors: r.driftErrors()}, true
 	}

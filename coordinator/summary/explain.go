@@ -80,7 +80,7 @@ func (e *examination) explain(ctx context.Context, s *subject, x [][]float64, sa
 			chainList(mix.unsettled, len(x)), rhatText(c.rhat))
 	case c.rhat > looseRhat && float64(len(x)*n) > slowTime*c.bulk:
 		return found(kindSlow, "The chains move too slowly to cover the same ground: R-hat %s, and a bulk ESS of %.0f from %d draws.",
-			rhatText(c.rhat), c.bulk, len(x)*n)
+			rhatText(c.rhat), math.Floor(c.bulk), len(x)*n)
 	}
 	var misses []string
 	if c.rhat > want.rhat {
@@ -146,7 +146,7 @@ func contrast(x [][]float64, chains []int, c *check) string {
 		})
 	}
 	what, figures := "median", middle
-	if slices.Max(middle)-slices.Min(middle) < slices.Max(width)/8 {
+	if 2*(slices.Max(middle)-slices.Min(middle)) < slices.Max(width)-slices.Min(width) {
 		what, figures = "80 % width", width
 	}
 	low, high := slices.Min(figures), slices.Max(figures)
@@ -154,7 +154,8 @@ func contrast(x [][]float64, chains []int, c *check) string {
 		return fmt.Sprintf("their bulk ESS is only %.0f", c.bulk)
 	}
 	digits := 3
-	for ; digits < 17 && fmt.Sprintf("%.*g", digits-1, low) == fmt.Sprintf("%.*g", digits-1, high); digits++ {
+	for digits < 17 && fmt.Sprintf("%.*g", digits-1, low) == fmt.Sprintf("%.*g", digits-1, high) {
+		digits++
 	}
 	return fmt.Sprintf("the %s is %.*g in chain %d and %.*g in chain %d",
 		what, digits, low, chains[slices.Index(figures, low)]+1, digits, high, chains[slices.Index(figures, high)]+1)

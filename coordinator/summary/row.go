@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"context"
 	"math"
 	"slices"
 
@@ -34,7 +33,8 @@ func (e *examination) tabulate(i int, x [][]float64, sample *diagnostics.Sample)
 	if c.excused {
 		row.Rhat, row.EssBulk, row.EssTail = nan, nan, nan
 	}
-	row.Acceptance, row.Step = e.run.kernelMean(s, (*mixwellv1.PackReport).GetAcceptance), e.run.kernelMean(s, (*mixwellv1.PackReport).GetSteps)
+	row.Acceptance = e.run.kernelMean(s, (*mixwellv1.PackReport).GetAcceptance)
+	row.Step = e.run.kernelMean(s, (*mixwellv1.PackReport).GetSteps)
 	switch {
 	case row.Acceptance < lowAcceptance:
 		row.StepAdvice = adviceStuck
@@ -91,71 +91,6 @@ func (r *Run) kernelMean(s *subject, list func(*mixwellv1.PackReport) []float64)
 		return math.NaN()
 	}
 	return diagnostics.MomentsOf([][]float64{byChain(r.Reports, list, s.column, r.Chains)}).Mean
-}
-
-// A condition is the event of --given in each kept draw.
-type condition struct {
-	met    [][]float64 // 0 or 1
-	visits int
-	*mixwellv1.Condition
-}
-
-// condition returns nil if the run has none.
-func (r *Run) condition(ctx context.Context, over span) (*condition, error) {
-	if r.Given == nil {
-		return nil, nil
-	}
-	met, err := r.evaluate(ctx, r.Given, over)
-	if err != nil {
-		return nil, err
-	}
-	for _, chain := range met {
-		for i, v := range chain {
-			if chain[i] = 0; v != 0 && !math.IsNaN(v) {
-				chain[i] = 1
-			}
-		}
-	}
-	draws, _, visits := departures(met, 0)
-	return &condition{met, visits, &mixwellv1.Condition{
-		Text: r.Given.Text, Draws: int64(draws), Probability: float64(draws) / float64(r.Chains*over.draws()),
-		Mcse: errorOfMean(met), UpperBound: math.NaN(),
-	}}, nil
-}
-
-// pick returns, as one chain, the draws of x that meet the condition.
-func (c *condition) pick(x [][]float64) [][]float64 {
-	picked := make([]float64, 0, c.GetDraws())
-	for j, chain := range x {
-		for i, v := range chain {
-			if c.met[j][i] == 1 {
-				picked = append(picked, v)
-			}
-		}
-	}
-	return [][]float64{picked}
-}
-
-// ratioError is the MC error of the conditional mean, by the delta method: that
-// of the plain mean of met·(x - mean)/P(met), which keeps the draws in sequence.
-func (c *condition) ratioError(x [][]float64, mean float64) float64 {
-	linear := make([][]float64, len(x))
-	for j, chain := range x {
-		linear[j] = make([]float64, len(chain))
-		for i, v := range chain {
-			if c.met[j][i] == 1 {
-				linear[j][i] = v - mean
-			}
-		}
-	}
-	return errorOfMean(linear) / c.GetProbability()
-}
-
-func errorOfMean(x [][]float64) (mcse float64) {
-	withSample(x, func(sample *diagnostics.Sample) {
-		mcse = diagnostics.MomentsOf(x).SD / math.Sqrt(sample.ESSMean())
-	})
-	return mcse
 }
 
 // setBounds bounds the events that were never seen, or always, by the rule of three.

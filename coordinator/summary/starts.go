@@ -47,8 +47,9 @@ func narrowLimit(chains, parameters int) float64 {
 // parameter's starts can be compared.
 func (e *examination) dispersion() *mixwellv1.Dispersion {
 	var order []int
-	for i := range e.results {
-		if !math.IsNaN(e.results[i].startRatio) {
+	for i, result := range e.results {
+		// Draws that track off have no width to compare with.
+		if !math.IsNaN(result.startRatio) && (result.finding == nil || result.finding.kind != kindTracking) {
 			order = append(order, i)
 		}
 	}

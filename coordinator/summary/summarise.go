@@ -72,9 +72,6 @@ func (e *examination) examine(ctx context.Context, i int, x [][]float64) (failed
 		}
 		out.startRatio = e.run.startRatio(s, sample)
 		if s.reported {
-			if c.excused && e.haste {
-				c.tail = sample.ESSTail()
-			}
 			err = e.tabulate(i, x, sample)
 		}
 	})

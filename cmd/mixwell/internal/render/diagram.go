@@ -69,7 +69,7 @@ func (p *page) diagram(c *mixwellv1.Curve, burnin int64) {
 
 	pooled, within := t.resample(c.GetPooled()), t.resample(c.GetWithin())
 	levels, scale := widthScale(slices.Concat(pooled, within))
-	p.prose("", "80 % width"+scale+": o pooled, . within chains, * both")
+	p.prose("", "80 % width of the latest half"+scale+": o pooled, . within chains, * both")
 	grid := t.grid(len(levels))
 	for x := range t.columns {
 		low, high := nearest(levels, within[x]), nearest(levels, pooled[x])
@@ -189,9 +189,9 @@ func (p *page) axis(t timeline) {
 	margin := strings.Repeat(" ", labelWidth+2)
 	p.line(margin + string(rule))
 	p.line(margin + string(labels))
-	caption := "iteration (log scale), looking back over half the run so far"
+	caption := "iteration (log scale)"
 	if t.burnin >= 0 {
-		caption += "; : ends burn-in"
+		caption += "; burn-in ends at the dotted line"
 	}
 	p.prose(margin, caption)
 }

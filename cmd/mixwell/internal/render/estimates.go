@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 )
@@ -47,9 +46,11 @@ func (p *page) estimates(s *mixwellv1.Summary) {
 		p.prose("* ", "The MC error should be under 5 % of the sd.")
 	}
 	for _, v := range shown {
-		if bounded(v) {
-			p.prose("", fmt.Sprintf("%s %s held, so its probability is given as a 95 %% bound.",
-				v.GetName(), map[bool]string{true: "never", false: "always"}[v.GetMean() == 0]))
+		switch {
+		case bounded(v) && v.GetMean() == 0:
+			p.prose("", v.GetName()+" never held, so its probability is given as a 95 % upper bound.")
+		case bounded(v):
+			p.prose("", v.GetName()+" always held, so its probability is given as a 95 % lower bound.")
 		}
 	}
 }
@@ -101,6 +102,8 @@ func mean(v variable) string {
 		return "<" + significant(v.GetUpperBound(), 2)
 	case bounded(v):
 		return ">" + toPlace(v.GetLowerBound(), magnitude(1-v.GetLowerBound())-1)
+	case known && v.GetEvent() && v.GetSd() > 0: // a probability must not round to 0 or 1
+		return toPlace(v.GetMean(), min(place, magnitude(min(v.GetMean(), 1-v.GetMean()))))
 	case known:
 		return toPlace(v.GetMean(), place)
 	}
@@ -132,18 +135,9 @@ func quantile(k int) func(variable) string {
 		if gap := min(q[2]-q[0], q[4]-q[2]); gap > 0 && finite(gap) {
 			place = min(place, magnitude(gap)-1)
 		}
-		if q[k] != 0 {
-			place = max(place, min(magnitude(q[k])-3, magnitude(q[4]-q[0])-3))
+		if q[0] > 0 { // a small positive quantile must not read as 0
+			place = min(place, magnitude(q[k]))
 		}
 		return toPlace(q[k], place)
 	}
-}
-
-// arrayOf returns "b" for "b[2,3]", and "" for a scalar or an expression.
-func arrayOf(name string) string {
-	array, indices, found := strings.Cut(name, "[")
-	if !found || strings.TrimLeft(indices, "0123456789,") != "]" || strings.ContainsAny(array, " ()<>=+-*/^!&|") {
-		return ""
-	}
-	return array
 }

@@ -108,11 +108,11 @@ func (p *page) diagrams(s *mixwellv1.Summary, limit int) {
 		p.line("")
 		title := "Gelman-Rubin-Brooks diagram of " + v.GetName()
 		if v.GetName() == s.GetBgrVariable() && len(s.GetVariables()) > 1 {
-			title += ", which mixes worst"
+			title += ", the worst variable"
 		}
 		p.prose("", title)
 		p.diagram(v.GetBgr(), s.GetBurnin())
-		p.prose("", fmt.Sprintf("In the kept draws W = %s, B = %s, variance ratio = %s and psrf = %s.",
+		p.prose("", fmt.Sprintf("Kept draws: W %s, B %s, variance ratio %s, psrf %s.",
 			significant(v.GetWithin(), 4), significant(v.GetBetween(), 4), nearOne(v.GetVarianceRatio()), nearOne(v.GetPsrf())))
 	}
 	if limit > 1 && len(drawn) > limit {

@@ -133,14 +133,14 @@ func shorten(s *mixwellv1.Summary) (shown []variable, skipped map[int]int) {
 		}
 	}
 	var picked []int
-	for _, each := range []int{mostRows, 10, 5, 3, 1} {
+	for _, each := range []int{len(all), 10, 5, 3, 1} {
 		picked = picked[:0]
 		for i := range all {
-			if place[i] < each && (each < mostRows || len(all) <= mostRows) {
+			if place[i] < each {
 				picked = append(picked, i)
 			}
 		}
-		if len(picked) > 0 && len(picked) <= mostRows {
+		if len(picked) <= mostRows {
 			break
 		}
 	}
@@ -161,4 +161,13 @@ func shorten(s *mixwellv1.Summary) (shown []variable, skipped map[int]int) {
 		}
 	}
 	return shown, skipped
+}
+
+// arrayOf returns "b" for "b[2,3]", and "" for a scalar or an expression.
+func arrayOf(name string) string {
+	array, indices, found := strings.Cut(name, "[")
+	if !found || strings.TrimLeft(indices, "0123456789,") != "]" || strings.ContainsAny(array, " ()<>=+-*/^!&|") {
+		return ""
+	}
+	return array
 }
