@@ -34,8 +34,8 @@ func (m *Machine) bindInstruction(in instruction) boundCall {
 	switch in.custom.kind {
 	case scalarwise:
 		return boundCall{run: m.bindFunction(in)}
-	case sumLog1p:
-		return boundCall{run: m.bindSumLog1p(in)}
+	case sumLog, sumLog1p:
+		return boundCall{run: m.bindLogSum(in)}
 	case repeated:
 		return boundCall{run: m.bindLoop(in)}
 	}
@@ -93,32 +93,55 @@ func (m *Machine) bindFunction(in instruction) lanes.Func {
 	}
 }
 
-// bindSumLog1p takes one logarithm of each tile's product, and falls back on
-// many in the lanes where that overflows.
-func (m *Machine) bindSumLog1p(in instruction) lanes.Func {
+// bindLogSum takes one logarithm of each tile's product, and falls back on many
+// in the lanes where the product leaves the range of doubles.
+func (m *Machine) bindLogSum(in instruction) lanes.Func {
 	rows := lanes.NewRows(2 + tileRows)
-	quick, slow, each := &rows[0], &rows[1], lanes.Tile(rows[2:])
-	terms, total := m.operand(in.in[0]), &m.rowsOf(in.dst)[0]
-	compound := lanes.Call{Dst: lanes.Same(quick), A: terms}
+	quick, slow, each := &rows[0], &rows[1], rows[2:]
+	terms, total, do := m.operand(in.in[0]), &m.rowsOf(in.dst)[0], &m.set.Funcs
+	log, multiply := do[lanes.Log1p], do[lanes.Compound]
+	product := lanes.Call{Dst: lanes.Same(quick), A: terms}
+	if in.custom.kind == sumLog {
+		log, multiply = do[lanes.Log], m.bindProduct(in.in[0], each, quick)
+	}
 	logOnce := lanes.Call{Dst: lanes.Tile(rows), A: lanes.Same(quick)}
-	logEach := lanes.Call{Dst: each, A: terms}
-	addEach := lanes.Call{Dst: lanes.Same(slow), A: each}
-	do := &m.set.Funcs
+	logEach := lanes.Call{Dst: lanes.Tile(each), A: terms}
+	addEach := lanes.Call{Dst: lanes.Same(slow), A: lanes.Tile(each)}
 	return func(_ *lanes.Call, from, n int) {
-		do[lanes.Compound](&compound, from, n)
-		do[lanes.Log1p](&logOnce, 0, 1)
+		multiply(&product, from, n)
+		log(&logOnce, 0, 1)
 		fellBack := false
 		for lane, x := range quick {
-			if !(x < math.MaxFloat64) {
+			if !(math.Abs(x) < 690) {
 				if !fellBack {
 					*slow, fellBack = lanes.Row{}, true
-					do[lanes.Log1p](&logEach, from, n)
+					log(&logEach, from, n)
 					do[lanes.Sum](&addEach, 0, n)
 				}
 				x = slow[lane]
 			}
 			total[lane] += x
 		}
+	}
+}
+
+// bindProduct multiplies a tile's rows together by halves, in spare rows.
+func (m *Machine) bindProduct(terms operand, spare []lanes.Row, product *lanes.Row) lanes.Func {
+	call := new(lanes.Call)
+	return func(_ *lanes.Call, from, n int) {
+		rows := m.rowsOf(terms)
+		if terms.form == column {
+			rows = rows[from:]
+		}
+		for ; n > 1; rows, n = spare, (n+1)/2 {
+			half := n / 2
+			*call = lanes.Call{Dst: lanes.Tile(spare), A: lanes.Tile(rows), B: lanes.Tile(rows[n-half:])}
+			m.set.Funcs[lanes.Mul](call, 0, half)
+			if n%2 == 1 {
+				spare[half] = rows[half]
+			}
+		}
+		*product = rows[0]
 	}
 }
 

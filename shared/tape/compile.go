@@ -53,6 +53,7 @@ type operand struct {
 type compilation struct {
 	module   *Module
 	nextWork address
+	work     int
 }
 
 func (c *compilation) workRows(n int) address {
@@ -70,12 +71,15 @@ func (c *compilation) compile(writes []Write, given map[*Value]address) []stage 
 	steps, of := c.module.merge(roots, given)
 	isRead := map[*Array]bool{}
 	for _, s := range steps {
-		isRead[s.array] = true
+		if isRead[s.array] = true; !s.free() {
+			c.work += s.work()
+		}
 	}
 	var last []Write
 	for _, w := range writes {
 		s := of[w.value]
 		s.whole = true
+		c.work += perCall + len(w.index)
 		if given == nil && !isRead[w.array] && !s.free() && !s.placed && s.n == len(w.index) && contiguous(w.index) {
 			s.at, s.placed = w.array.at+address(w.index[0]), true // computed straight into place
 		} else {
@@ -163,37 +167,11 @@ func (c *compilation) emitLoop(s *step) []stage {
 		given[s.args[k]] = c.place(s.in[k])
 	}
 	done := operand{at: writes[len(writes)-1].array.at, n: s.n}
-	return append(stages, stage{1, []instruction{{custom: bare(s.Value), dst: done, body: c.compile(writes, given)}}})
+	before := c.work
+	body := c.compile(writes, given)
+	c.work += (usualRounds - 1) * (c.work - before)
+	return append(stages, stage{1, []instruction{{custom: bare(s.Value), dst: done, body: body}}})
 }
 
 // bare lets a program keep a step without keeping all that lies beneath it.
 func bare(v *Value) *Value { return &Value{kind: v.kind, function: v.function, routine: v.routine} }
-
-func work(stages []stage) int {
-	const perCall, perLane, rounds = 8, 100, 3
-	total := 0
-	for _, s := range stages {
-		for _, in := range s.code {
-			total += perCall + s.n*max(in.rowWork(perLane), 1) + rounds*work(in.body)
-		}
-	}
-	return total
-}
-
-func (in *instruction) rowWork(perLane int) int {
-	switch {
-	case in.custom != nil && in.custom.kind == scalarwise:
-		return perLane
-	case in.custom != nil && in.custom.kind == routine:
-		return perLane / 10 * in.dst.n
-	}
-	switch in.op {
-	case lanes.Dot:
-		return in.size / 2
-	case lanes.Exp, lanes.Expm1, lanes.Log, lanes.Log1p, lanes.Logistic, lanes.Uniform, lanes.Pick, lanes.PickAdd:
-		return 8
-	case lanes.Softplus, lanes.Lgamma, lanes.NormalQuantile:
-		return 24
-	}
-	return 1
-}

@@ -32,6 +32,9 @@ func (c *compilation) emit(steps []*step) []stage {
 	}
 	for i, s := range steps {
 		in := e.instruction(s)
+		if s.kind == pick && s.choosesAmongFew() {
+			in = e.selection(s, in.in[1])
+		}
 		for _, a := range s.in {
 			if at, ok := e.registers[a]; ok && e.lastUse[a] == i {
 				e.spare = append(e.spare, at)
@@ -87,6 +90,33 @@ func (e *emitter) instruction(s *step) instruction {
 	return instruction{custom: bare(s.Value), in: in}
 }
 
+// fewChoices is the largest table for which comparing with each position beats
+// indexing lane by lane.
+const fewChoices = 4
+
+func (s *step) choosesAmongFew() bool {
+	size, position := s.in[0].n, s.args[1]
+	span := position.span
+	return 1 < size && size <= fewChoices && span.Whole && span.Low >= 0 && span.High < float64(size) && !position.mayBeNaN()
+}
+
+// selection emits all but the last instruction of a pick among few, and returns that.
+func (e *emitter) selection(s *step, position operand) instruction {
+	choice := func(k int) operand { return operand{form: same, at: e.place(s.in[0]) + address(k), n: 1} }
+	in := instruction{op: lanes.Select, in: []operand{position, choice(1), choice(0)}}
+	if s.in[0].n == 2 {
+		return in
+	}
+	chosen, matches := e.lend(), e.lend()
+	for k := 2; k < s.in[0].n; k++ {
+		in.dst = chosen
+		e.code = append(e.code, in, instruction{op: lanes.Equal, dst: matches, in: []operand{position, e.number(float64(k))}})
+		in = instruction{op: lanes.Select, in: []operand{matches, choice(k), chosen}}
+	}
+	e.spare = append(e.spare, chosen.at, matches.at)
+	return in
+}
+
 // gatherOperands reads several sources in one pass, by their addresses.
 func (e *emitter) gatherOperands(s *step) []operand {
 	if len(s.in) == 1 {
@@ -119,7 +149,7 @@ func (e *emitter) result(s *step) operand {
 	switch {
 	case s.reduces():
 		sums := e.tableOperand(s)
-		e.before = append(e.before, copying(operand{at: sums.at, n: s.n}, e.zero()))
+		e.before = append(e.before, copying(operand{at: sums.at, n: s.n}, e.number(0)))
 		if s.kind == sum {
 			sums.form = same
 		}
@@ -130,11 +160,17 @@ func (e *emitter) result(s *step) operand {
 	return e.register(s)
 }
 
-func (e *emitter) zero() operand {
-	return operand{form: same, at: e.module.constantRows(e.module.floats.intern([]float64{0}, sameFloats)), n: 1}
+func (e *emitter) number(x float64) operand {
+	return operand{form: same, at: e.module.constantRows(e.module.floats.intern([]float64{x}, sameFloats)), n: 1}
 }
 
 func (e *emitter) register(s *step) operand {
+	register := e.lend()
+	e.registers[s] = register.at
+	return register
+}
+
+func (e *emitter) lend() operand {
 	rows := min(e.n, tileRows)
 	var at address
 	switch {
@@ -146,6 +182,5 @@ func (e *emitter) register(s *step) operand {
 	default:
 		at = e.workRows(rows)
 	}
-	e.registers[s] = at
 	return operand{form: tile, at: at, n: rows}
 }

@@ -12,7 +12,7 @@ const mostRounds = 10_000
 // Until is a masked loop over n elements. Its variables begin as start. Each
 // round, body gives their next values and says where it is done; a lane of an
 // element that is done keeps its variables from then on. Until returns the first
-// variable when all are done. Body must be elementwise in the variables.
+// variable when all are done. What no round changes is computed once, before the first.
 func Until(n int, start []*Value, body func(variables []*Value) (next []*Value, done *Value)) *Value {
 	l := &loop{}
 	start = append(start[:len(start):len(start)], Num(0))

@@ -40,7 +40,7 @@ func (a *Array) SetAt(index []int32, v *Value) Write { return Write{a, index, v}
 type Program struct {
 	id     int
 	stages []stage
-	// Work counts rows passed through primitives, with a few more for each call.
+	// Work estimates the cost of a run, in additions of one row.
 	// It stands in for time where the clock may not decide.
 	Work int
 }
@@ -90,7 +90,7 @@ func (m *Module) Saved(n int) *Array {
 func (m *Module) Compile(writes ...Write) *Program {
 	c := compilation{module: m, nextWork: workBase + registerRows}
 	p := &Program{id: len(m.programs), stages: c.compile(writes, nil)}
-	p.Work = work(p.stages)
+	p.Work = c.work
 	m.workRows = max(m.workRows, c.nextWork-workBase)
 	m.programs = append(m.programs, p)
 	return p

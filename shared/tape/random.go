@@ -57,12 +57,20 @@ func (r Random) Uniform() *Value {
 // Normal returns new standard normal draws.
 func (r Random) Normal() *Value { return r.Uniform().NormalQuantile() }
 
+// Until is the function [Until] for a body that draws anew in each round.
+func (r Random) Until(start []*Value, body func(r Random, variables []*Value) (next []*Value, done *Value)) *Value {
+	return Until(r.Len(), append(start[:len(start):len(start)], r.Uniform()), func(v []*Value) ([]*Value, *Value) {
+		r.round = v[len(start)]
+		next, done := body(r, v[:len(start)])
+		return append(next, r.Uniform()), done
+	})
+}
+
 // Accepted is rejection sampling: for each lane of each element, the first
 // candidate that try accepts. Try should accept where its arguments are illegal.
 func (r Random) Accepted(try func(Random) (candidate, ok *Value)) *Value {
-	return Until(r.Len(), []*Value{Num(math.NaN()), r.Uniform()}, func(v []*Value) ([]*Value, *Value) {
-		r.round = v[1]
+	return r.Until([]*Value{Num(math.NaN())}, func(r Random, _ []*Value) ([]*Value, *Value) {
 		candidate, ok := try(r)
-		return []*Value{candidate, r.Uniform()}, ok
+		return []*Value{candidate}, ok
 	})
 }

@@ -12,7 +12,7 @@ func simplify(op lanes.Op, args []*Value) *Value {
 	}
 	a, b, c := args[0], args[1], args[2]
 	switch {
-	case op == lanes.MulAdd && (a.Is(1) || b.Is(1) || c.Is(0) || a.IsConstant() && b.IsConstant()):
+	case op == lanes.MulAdd && (a.Is(1) || b.Is(1) || a.Is(-1) || c.Is(0) || a.IsConstant() && b.IsConstant()):
 		return a.Mul(b).Add(c)
 	case op == lanes.Select && (a.span.avoidsZero() || b == c):
 		return b
@@ -56,10 +56,15 @@ func simplifyBinary(op lanes.Op, a, b *Value) *Value {
 			return a
 		case b.argOf(lanes.Neg) != nil:
 			return a.Sub(b.args[0])
+		case a.argOf(lanes.Neg) != nil:
+			return b.Sub(a.args[0])
 		}
 	case lanes.Sub:
 		if b.Is(0) {
 			return a
+		}
+		if a.Is(0) {
+			return b.Neg()
 		}
 	case lanes.Mul, lanes.MulZero:
 		return simplifyProduct(op, a, b)

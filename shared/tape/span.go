@@ -2,6 +2,7 @@ package tape
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mixwell/mixwell/shared/lanes"
 )
@@ -143,4 +144,16 @@ func spanOfOp(op lanes.Op, args []*Value) Span {
 		return args[1].span.Union(args[2].span)
 	}
 	return anything
+}
+
+// mayBeNaN is false only for arithmetic on whole numbers that are read from memory.
+func (v *Value) mayBeNaN() bool {
+	for _, u := range postorder([]*Value{v}, func(u *Value) bool { return u.kind == gather && u.args[0].kind == read && len(u.args) == 1 }) {
+		exact := u.kind == constant || u.kind == read || u.kind == gather || u.kind == elementwise &&
+			slices.Contains([]lanes.Op{lanes.Add, lanes.Sub, lanes.Mul, lanes.Min, lanes.Max}, u.op)
+		if !exact || !u.span.Whole || !u.span.Finite() {
+			return true
+		}
+	}
+	return false
 }

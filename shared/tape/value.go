@@ -30,6 +30,7 @@ const (
 	pick                    // args[0] at the position that args[1] gives each lane
 	sum                     // of args[0]
 	sumLog1p                // of log(1 + args[0]), where args[0] >= 0
+	sumLog                  // of log(args[0]), where 0 <= args[0] <= 1
 	sumBy                   // of args[0], into the elements that index gives
 	sumAt                   // of args[0], into the element that args[1] gives each lane
 	dot                     // the matrix floats times args[0]

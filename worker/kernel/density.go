@@ -46,7 +46,7 @@ func (b *Builder) Density(p Pass) *Density {
 			}
 		}
 		d := b.newDensity(len(p))
-		b.compile(d, conditional(b.Scope(), b.Shares(p, true), len(p)))
+		b.compile(d, conditional(b.Scope(), b.Shares(p), len(p)))
 		b.passes = append(b.passes, passDensity{p, d})
 		return d
 	}

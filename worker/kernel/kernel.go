@@ -11,6 +11,7 @@ import (
 	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/tape"
+	"github.com/mixwell/mixwell/shared/tensor"
 )
 
 type value = *tape.Value
@@ -168,6 +169,22 @@ func (program) Begin(*Runner) {}
 func (p program) Step(r *Runner) {
 	r.Run(p.Program)
 	r.Moved()
+}
+
+// draw returns the kernel that gives a pass new values, except in the units where
+// some element comes out as NaN or infinite. Whether one does must not depend on
+// the units' present values.
+func (b *Builder) draw(p Pass, v value) Kernel {
+	slots := b.Graph.Slots(p.Elements())
+	if !v.Span().Finite() {
+		finite := tensor.Scalar(p.tensor(v).Sum().IsFinite()).Spread(len(p), p.size())
+		v = finite.Select(v, b.State.Value().Gather(slots))
+	}
+	return program{b.Module.Compile(b.Update(slots, v))}
+}
+
+func (p Pass) tensor(v value) tensor.T {
+	return tensor.T{V: v, N: len(p), Dims: tensor.ShapeOf(p.size())}
 }
 
 // Forward returns the kernel that draws nodes from their distributions, each after its parents.

@@ -25,20 +25,19 @@ type proposal struct {
 
 func (b *Builder) newHastings(p proposal) *hastings {
 	slots, n := b.Graph.Slots(p.pass.Elements()), len(p.pass)
-	dims := tensor.ShapeOf(len(slots) / n)
 	k := &hastings{density: b.Density(p.pass), begin: b.Module.Compile(p.begin...)}
 
 	// Where a proposal has overflowed, to - to is NaN, and no density clears that.
-	overflow := tensor.T{V: p.to.Sub(p.to), N: n, Dims: dims}.Sum()
+	overflow := p.pass.tensor(p.to.Sub(p.to)).Sum()
 	threshold := b.Module.Scratch(n)
 	state := b.State.Value().Gather(slots)
 	k.propose = b.Module.Compile(
 		b.before.SetAt(slots, state),
 		b.Update(slots, p.to),
-		threshold.Set(b.Random.For(p.pass.ids()).Uniform().Log().Sub(p.logRatio).Add(overflow)))
+		threshold.Set(b.random(p.pass).Uniform().Log().Sub(p.logRatio).Add(overflow)))
 
 	accepted := k.density.accepts(threshold.Value())
-	kept := tensor.T{V: accepted, N: n}.Spread(n, dims.Size()).Select(state, b.before.Value().Gather(slots))
+	kept := tensor.Scalar(accepted).Spread(n, p.pass.size()).Select(state, b.before.Value().Gather(slots))
 	finish := func(more func(value) []tape.Write) *tape.Program {
 		writes := []tape.Write{b.State.SetAt(slots, kept), k.density.settle(accepted)}
 		if more != nil {
@@ -50,14 +49,8 @@ func (b *Builder) newHastings(p proposal) *hastings {
 	return k
 }
 
-// ids names each unit to the random stream.
-func (p Pass) ids() []int32 {
-	ids := make([]int32, len(p))
-	for i, u := range p {
-		ids[i] = u.Elements[0]
-	}
-	return ids
-}
+// random returns a source with an element for each unit of p.
+func (b *Builder) random(p Pass) tape.Random { return b.Random.For(tape.Sequence(0, len(p))) }
 
 func (k *hastings) Begin(r *Runner) { r.Run(k.begin) }
 
@@ -93,7 +86,7 @@ const oneAtATimeRate = 0.44
 func (b *Builder) Metropolis(p Pass, walk Walk, steps map[int32]float64) Kernel {
 	slots := b.Graph.Slots(p.Elements())
 	x, step := b.State.Value().Gather(slots), b.Step.Value().Gather(slots)
-	random, scale := b.Random.For(p.ids()), b.FreeScale(slots)
+	random, scale := b.random(p), b.FreeScale(slots)
 
 	// These multiples of a normal's standard deviation are accepted at about the target rate.
 	first, noise := b.Width.Value().Gather(slots).Times(2.4), random.Normal()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mixwell/mixwell/shared/graph"
+	"github.com/mixwell/mixwell/shared/tape"
 )
 
 // Unit is what one proposal moves: some free elements of one or more nodes.
@@ -34,6 +35,9 @@ func (p Pass) Elements() []int32 {
 	return elements
 }
 
+// size is the number of elements in each unit.
+func (p Pass) size() int { return len(p[0].Elements) }
+
 // NodeUnits makes a unit of each node.
 func NodeUnits(g *graph.Graph, nodes []int32) []Unit {
 	units := make([]Unit, len(nodes))
@@ -60,7 +64,11 @@ func ElementUnits(g *graph.Graph, nodes []int32) []Unit {
 
 // blanket appends to terms the nodes whose densities change when u moves, its own first.
 func (b *Builder) blanket(terms []int32, u Unit) []int32 {
-	return b.walker.Dependants(append(terms, u.Nodes...), b.informedOnly, u.Nodes...)
+	return b.children(append(terms, u.Nodes...), u)
+}
+
+func (b *Builder) children(terms []int32, u Unit) []int32 {
+	return b.walker.Dependants(terms, b.informedOnly, u.Nodes...)
 }
 
 // Passes colours units greedily, so that no two of one pass share a term. It
@@ -110,18 +118,24 @@ type Share struct {
 	Units []int32
 }
 
-// Shares cuts the blankets of a pass by batch. With own unset, it leaves out the
-// pass's own nodes.
-func (b *Builder) Shares(p Pass, own bool) []Share {
+// Shares cuts the blankets of a pass by batch.
+func (b *Builder) Shares(p Pass) []Share { return b.shares(p, b.blanket) }
+
+// ownShares and childShares are the two parts of Shares.
+func (b *Builder) ownShares(p Pass) []Share {
+	return b.shares(p, func(terms []int32, u Unit) []int32 { return append(terms, u.Nodes...) })
+}
+
+func (b *Builder) childShares(p Pass) []Share { return b.shares(p, b.children) }
+
+func (b *Builder) shares(p Pass, appendTerms func([]int32, Unit) []int32) []Share {
 	if b.unitOf == nil {
 		b.unitOf = make([]int32, b.Graph.Len())
 	}
 	var terms []int32
 	for i, u := range p {
 		from := len(terms)
-		if terms = b.blanket(terms, u); !own {
-			terms = slices.Delete(terms, from, from+len(u.Nodes))
-		}
+		terms = appendTerms(terms, u)
 		for _, term := range terms[from:] {
 			b.unitOf[term] = int32(i)
 		}
@@ -139,9 +153,35 @@ func (b *Builder) Shares(p Pass, own bool) []Share {
 
 // conditional returns the log density of each of n units' blankets, in a scope.
 func conditional(scope *graph.Scope, shares []Share, n int) value {
-	total := zero
+	totals := tape.NewTotals(n)
 	for _, s := range shares {
-		total = total.Add(scope.LogDensity(s.Terms).TotalBy(s.Units, n))
+		totals.Add(scope.LogDensity(s.Terms), s.Units)
 	}
-	return total
+	return totals.Value()
+}
+
+// Overlapping sorts units into groups that are joined by shared terms.
+func (b *Builder) Overlapping(units []Unit) [][]Unit {
+	leader := tape.Sequence(0, len(units))
+	find := func(k int32) int32 {
+		for leader[k] != k {
+			leader[k], k = leader[leader[k]], leader[k]
+		}
+		return k
+	}
+	firstUser := make([]int32, b.Graph.Len()) // from 1
+	for k, u := range units {
+		for _, term := range b.blanket(nil, u) {
+			if firstUser[term] == 0 {
+				firstUser[term] = int32(k + 1)
+			}
+			mine, theirs := find(int32(k)), find(firstUser[term]-1)
+			leader[max(mine, theirs)] = min(mine, theirs)
+		}
+	}
+	groups := make([][]Unit, len(units))
+	for k, u := range units {
+		groups[find(int32(k))] = append(groups[find(int32(k))], u)
+	}
+	return slices.DeleteFunc(groups, func(group []Unit) bool { return group == nil })
 }

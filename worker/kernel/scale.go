@@ -3,6 +3,7 @@ package kernel
 import (
 	"math"
 
+	"github.com/mixwell/mixwell/shared/dist"
 	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/tape"
 )
@@ -18,7 +19,12 @@ var OwnScale = Scale{num(math.Inf(-1)), num(math.Inf(1))}
 // Bounds holds the fixed bounds of every slot.
 type Bounds struct{ Low, High []float64 }
 
-// findBounds bounds the scalar continuous nodes of g.
+// Has reports whether a slot has any fixed bound.
+func (b Bounds) Has(slot int32) bool {
+	return !math.IsInf(b.Low[slot], 0) || !math.IsInf(b.High[slot], 0)
+}
+
+// findBounds bounds the scalar continuous nodes of g, and the simplexes.
 func findBounds(g *graph.Graph) Bounds {
 	bounds := Bounds{make([]float64, len(g.Free)), make([]float64, len(g.Free))}
 	for slot := range g.Free {
@@ -26,7 +32,7 @@ func findBounds(g *graph.Graph) Bounds {
 	}
 	scope := g.NewScope(new(tape.Module).Scratch(len(g.Free)).Value())
 	for _, batch := range g.Batches {
-		if batch.Kind != graph.Stochastic || batch.Observed || batch.Dist.Discrete || !batch.Dist.IsScalar() {
+		if batch.Kind != graph.Stochastic || batch.Observed || batch.Dist.Discrete || !batch.Dist.IsScalar() && batch.Dist != dist.Dirichlet {
 			continue
 		}
 		low, high := scope.Law(batch.Nodes).Range()

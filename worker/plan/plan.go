@@ -23,11 +23,16 @@ type Plan struct {
 	Proposed, Walked []bool
 	// Tied says, by slot, whether an element cannot move alone, as in a simplex.
 	Tied    []bool
+	Sums    []Sum
 	Choices []Choice
 
 	model *model.Model
-	// singles are the elements that have a pass to themselves.
-	singles []kernel.Unit
+	// Singles are the continuous elements that have a pass to themselves. Of those,
+	// coefficients have normal conditionals, a number are unsolved by any Gibbs
+	// kernel, and of these the walkers move by Metropolis.
+	singles, coefficients, walkers []kernel.Unit
+	unsolved                       int
+	vector                         []kernel.Unit // for --sampler vector
 }
 
 // Choice says which kernel some nodes get, and why.

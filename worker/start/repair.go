@@ -34,12 +34,18 @@ func newRepairer(p *plan.Plan) *repairer {
 		r.deepest = max(r.deepest, g.Depth(term))
 	}
 	for _, nodes := range p.Sampled {
-		units := kernel.NodeUnits(g, nodes)
-		if !p.Tied[max(g.Slot(units[0].Elements[0]), 0)] {
-			units = kernel.ElementUnits(g, nodes)
+		units := slices.DeleteFunc(kernel.ElementUnits(g, nodes), func(u kernel.Unit) bool { return p.Tied[g.Slot(u.Elements[0])] })
+		if len(units) == 0 && !g.BatchOf(nodes[0]).Dist.IsScalar() {
+			units = kernel.NodeUnits(g, nodes)
 		}
 		for _, pass := range r.Passes(units, math.MaxInt) {
-			r.programs = append(r.programs, r.mend(pass))
+			r.programs = append(r.programs, r.mend(pass, r.candidate(pass)))
+		}
+	}
+	for _, units := range p.Exchanges() {
+		for _, pass := range r.Passes(units, math.MaxInt) {
+			distance := jump(r.Random.For(tape.Sequence(0, len(pass))), g.BatchOf(pass[0].Nodes[0]))
+			r.programs = append(r.programs, r.mend(pass, r.Travel(r.Exchange(pass), distance)))
 		}
 	}
 	r.broken = r.Module.Scratch(1)
@@ -64,9 +70,9 @@ func (r *repairer) penalty(scope *graph.Scope, terms []int32) value {
 	return scope.LogDensity(terms).IsFinite().Not().Mul(tape.Floats(weights))
 }
 
-func (r *repairer) mend(pass kernel.Pass) *tape.Program {
+func (r *repairer) mend(pass kernel.Pass, candidate value) *tape.Program {
 	elements, n := pass.Elements(), len(pass)
-	slots, shares := r.Graph.Slots(elements), r.Shares(pass, true)
+	slots, shares := r.Graph.Slots(elements), r.Shares(pass)
 	weigh := func(scope *graph.Scope) value {
 		total := zero
 		for _, s := range shares {
@@ -75,11 +81,10 @@ func (r *repairer) mend(pass kernel.Pass) *tape.Program {
 		return total
 	}
 	now, then := r.Scope(), r.Scope()
-	candidate := r.candidate(now, pass, shares)
 	then.Set(elements, candidate)
 	before, after := weigh(now), weigh(then)
 	// A rare step uphill gets out of corners where two things must change at once.
-	uphill := r.Random.For(pass.Nodes()).Uniform().Less(num(0.02)).And(after.LessEq(before.Plus(2)))
+	uphill := r.Random.For(tape.Sequence(0, n)).Uniform().Less(num(0.02)).And(after.LessEq(before.Plus(2)))
 	keep := zero.Less(before).And(after.LessEq(before.Plus(1e-9)).Or(uphill))
 	keep = tensor.T{V: keep, N: n}.Spread(n, len(elements)/n).And(candidate.IsFinite())
 	return r.Module.Compile(r.Update(slots, keep.Select(candidate, now.Elements(elements))))
@@ -87,7 +92,8 @@ func (r *repairer) mend(pass kernel.Pass) *tape.Program {
 
 // candidate draws from the prior, or near the present value, or near a number
 // that the data offer, at any scale.
-func (r *repairer) candidate(scope *graph.Scope, pass kernel.Pass, shares []kernel.Share) value {
+func (r *repairer) candidate(pass kernel.Pass) value {
+	scope := r.Scope()
 	nodes, elements := pass.Nodes(), pass.Elements()
 	batch, random := r.Graph.BatchOf(nodes[0]), r.Random.For(elements)
 	x := scope.Elements(elements)
@@ -97,13 +103,10 @@ func (r *repairer) candidate(scope *graph.Scope, pass kernel.Pass, shares []kern
 	}
 	choice := prior
 	if len(elements) == len(pass) {
-		jump := random.Normal().Mul(random.Uniform().MulAdd(num(14), num(-7)).Exp())
-		if batch.Dist.Discrete {
-			jump = random.Normal().Mul(random.Uniform().Square().Times(6).Exp()).Round()
-		}
+		jump := jump(random, batch)
 		scale := r.FreeScale(r.Graph.Slots(elements))
 		fresh := scale.Bounded().Select(scale.Own(random.Normal().Times(3)), jump)
-		near := anchor(scope, r.Graph, shares, random).Add(jump)
+		near := anchor(scope, r.Graph, r.Shares(pass), random).Add(jump)
 		way := random.Uniform()
 		choice = way.Less(num(0.3)).Select(prior, way.Less(num(0.5)).Select(x.Add(jump), way.Less(num(0.65)).Select(fresh, near)))
 	}
@@ -111,6 +114,14 @@ func (r *repairer) candidate(scope *graph.Scope, pass kernel.Pass, shares []kern
 		return confine(choice.Round(), batch.Span())
 	}
 	return choice
+}
+
+// jump is a step of any size that suits the nodes of a batch.
+func jump(random tape.Random, batch *graph.Batch) value {
+	if batch.Dist.Discrete {
+		return random.Normal().Mul(random.Uniform().Square().Times(6).Exp()).Round()
+	}
+	return random.Normal().Mul(random.Uniform().MulAdd(num(14), num(-7)).Exp())
 }
 
 // anchor picks, for each unit, one of the known numbers in its blanket: an

@@ -77,6 +77,7 @@ func (s *search) scoutMode() (mode, error) {
 	r.Fill(s.plan.Step, 0)
 	r.Moved()
 	s.plan.Scout.Begin(r)
+	var arrival lanes.Row
 	for sweep := range descending + measuring {
 		if err := s.ctx.Err(); err != nil {
 			return mode{}, err
@@ -88,6 +89,7 @@ func (s *search) scoutMode() (mode, error) {
 		}
 		if sweep == descending {
 			r.Run(s.scout.begin)
+			_, arrival = s.valid()
 		}
 		s.tick(measuringGain)
 		s.plan.Scout.Step(r)
@@ -97,8 +99,9 @@ func (s *search) scoutMode() (mode, error) {
 	m := mode{state: slices.Clone(s.state), centre: slices.Clone(r.Rows(s.scout.centre)), width: slices.Clone(r.Rows(s.plan.Width))}
 	ok, density := s.valid()
 	for lane := range m.logMass {
-		if m.logMass[lane] = math.Inf(-1); ok[lane] {
-			m.logMass[lane] = density[lane] + r.Rows(s.scout.logVolume)[0][lane]
+		// A scout that was still on its way down has measured its path, not a mode.
+		if m.logMass[lane] = math.Inf(-1); ok[lane] && !math.IsNaN(arrival[lane]) {
+			m.logMass[lane] = min(density[lane], arrival[lane]) + r.Rows(s.scout.logVolume)[0][lane]
 		}
 	}
 	return m, nil

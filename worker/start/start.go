@@ -124,6 +124,7 @@ func (s *search) retry(done laneSet, tries int, change func(try int)) laneSet {
 	for try := 0; try < tries && !done.all() && s.ctx.Err() == nil; try++ {
 		s.tick(0)
 		change(try)
+		s.meetSums()
 		ok, _ := s.valid()
 		for lane := range ok {
 			ok[lane] = ok[lane] && !done[lane]

@@ -1,6 +1,7 @@
 package start
 
 import (
+	"github.com/mixwell/mixwell/shared/dist"
 	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/worker/plan"
 )
@@ -26,14 +27,14 @@ func newThrow(p *plan.Plan, s scout) throw {
 			if slot >= 0 && top {
 				isTop[slot] = 1
 			}
-			if slot >= 0 && p.Tied[slot] {
+			if slot >= 0 && g.BatchOf(nodes[0]).Dist == dist.Wishart {
 				isLoose[slot] = 0
 			}
 		}
 	}
 	force := tape.Floats(isTop).Select(t.top.Value(), t.rest.Value())
 	scale, from := p.FreeScale(slots), t.from.Value()
-	// Noise would break a constraint among elements, such as a fixed sum.
+	// Noise would break the symmetry of a matrix.
 	noise := p.Random.For(slots).Normal().Mul(p.Width.Value()).MulZero(tape.Floats(isLoose))
 	throwBy := func(which, jump value) *tape.Program {
 		to := scale.Own(jump.MulAdd(force, scale.Free(from)))
