@@ -337,6 +337,21 @@ func TestAFailureEndsOnlyItsOwnRun(t *testing.T) {
 	})
 }
 
+func TestARunThatCannotCommitFailsAndClaimsOnlyWhatItDid(t *testing.T) {
+	scenario(t, func(b *bench) {
+		id, w := b.submit(3, nil), b.worker(rpc.Version)
+		l := w.begin()
+		time.Sleep(commitEvery + time.Millisecond)
+		b.must(os.Mkdir(filepath.Join(b.dir, id, "state.next"), 0o777))
+		w.send(draws(l, 2, 3))
+		w.send(release(l, 3))
+		b.expect(id, mixwellv1.Stop_STOP_FAILED, 1, 2)
+		if end := b.end(id); end.Run.StoredDraws != 2 || end.Summary != nil {
+			b.Errorf("the run ended as %v", end)
+		}
+	})
+}
+
 func TestBadInputCarriesItsPosition(t *testing.T) {
 	scenario(t, func(b *bench) {
 		_, err := b.users.SubmitRun(b.Context(), &mixwellv1.SubmitRunRequest{

@@ -54,8 +54,8 @@ func (r *run) endingAtMark(stop mixwellv1.Stop) *ending {
 	case mixwellv1.Stop_STOP_HOPELESS:
 		e.message = "The run stopped early, because more iterations would not help."
 	default:
-		e.message = fmt.Sprintf("The run stopped at its ceiling of %d kept draws a chain. If the chains only mix slowly, "+
-			"--thin %d runs ten times as long in the same space, and --draws sets any length.", r.course.KeptCeiling, min(10*o.Thin, MaxThin))
+		e.message = fmt.Sprintf("The run stopped at its ceiling of %d kept draws a chain.\n"+
+			"If the chains only mix slowly, --thin %d runs longer in the same space, and --draws sets any length.", r.course.KeptCeiling, min(10*o.Thin, MaxThin))
 	}
 	return e
 }

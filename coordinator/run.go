@@ -209,6 +209,9 @@ func (r *run) finish(end *ending) {
 		if err != nil && end.stop != mixwellv1.Stop_STOP_FAILED {
 			conclude(endingOf(err), nil)
 		}
+		if err != nil {
+			info.StoredDraws = r.store.Committed().GetStoredDraws()
+		}
 		r.store.Close()
 	}
 	r.log.Info("run ended", "why", info.StopMessage, "converged", info.Converged, "draws", info.StoredDraws)

@@ -73,6 +73,9 @@ func (w workers) Work(stream mixwellv1.WorkerService_WorkServer) error {
 	}()
 	select {
 	case err := <-l.dropped:
+		if code := status.Code(err); code == codes.DeadlineExceeded || code == codes.InvalidArgument {
+			l.log.Warn("worker dropped", "why", status.Convert(err).Message())
+		}
 		return err
 	case <-w.closing:
 		return status.Error(codes.Unavailable, "the coordinator is stopping")

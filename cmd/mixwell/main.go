@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,14 @@ const (
 // errNotConverged is an exit status only: the results have said the rest.
 var errNotConverged = errors.New("not converged")
 
-func main() { os.Exit(execute()) }
+func main() {
+	// Memory that is never touched costs nothing, but it puts off the first garbage
+	// collections, which would take a good part of a small run's time.
+	ballast := make([]byte, 16<<20)
+	status := execute()
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
+}
 
 func execute() (status int) {
 	defer func() {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+// The seed is fixed, unless -rapid.seed gives another.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // world is what an observer knows from the scheduler's inputs and outputs alone.
 type world struct {

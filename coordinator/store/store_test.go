@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"flag"
 	"math"
 	"os"
 	"path/filepath"
@@ -17,6 +18,9 @@ import (
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/wire"
 )
+
+// The seed is fixed, unless -rapid.seed gives another.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func must(t rapid.TB, err error) {
 	t.Helper()

@@ -207,6 +207,10 @@ func (w *Writer) Commit(info *mixwellv1.RunInfo, result *mixwellv1.FolderResult)
 	return nil
 }
 
+// Committed returns how the run stood at the last commit that succeeded. It must
+// not overlap with Commit.
+func (w *Writer) Committed() *mixwellv1.RunInfo { return w.state.GetInfo() }
+
 // Close drops what was never committed and closes the files.
 func (w *Writer) Close() {
 	for i := range w.packs {
@@ -220,7 +224,7 @@ func (w *Writer) Close() {
 
 // settled says whether the last commit was the run's last. If it was not, a
 // later one may have failed after putting its state in place.
-func (w *Writer) settled() bool { return w.state.GetInfo().GetPhase() == mixwellv1.Phase_PHASE_ENDED }
+func (w *Writer) settled() bool { return w.Committed().GetPhase() == mixwellv1.Phase_PHASE_ENDED }
 
 // Discard closes the files and removes the run.
 func (w *Writer) Discard() {

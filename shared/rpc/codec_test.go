@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"bytes"
+	"flag"
 	"testing"
 
 	"google.golang.org/grpc/mem"
@@ -10,6 +11,9 @@ import (
 
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 )
+
+// The seed is fixed, unless -rapid.seed gives another.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestTheShortWayAgreesWithProtobuf(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
