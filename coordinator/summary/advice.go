@@ -9,7 +9,10 @@ import (
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 )
 
-const listedFindings = 10
+const (
+	listedFindings = 10
+	farTooShort    = 100 // times as many draws, beyond which asking for them is no advice
+)
 
 // flaws returns the first flaw that the packs report of each variable.
 func (r *Run) flaws() []*mixwellv1.Finding {
@@ -43,28 +46,47 @@ func (e *examination) findings() (listed []*mixwellv1.Finding, omitted int32) {
 	for _, result := range e.results {
 		if f := result.finding; f != nil {
 			found = append(found, f)
-			if f.kind >= kindSlow {
+			if f.kind == kindMore || f.kind == kindSlow && f.shortfall <= farTooShort {
 				shortfall = max(shortfall, f.shortfall)
 			}
 		}
 	}
 	total := len(listed) + len(found)
-	slices.SortStableFunc(found, func(a, b *finding) int {
-		// The log density only echoes a fault that a variable shows.
-		return cmp.Or(cmp.Compare(a.kind, b.kind),
-			cmp.Compare(either(a.subject.density(), 1, 0), either(b.subject.density(), 1, 0)),
-			cmp.Compare(b.shortfall, a.shortfall))
-	})
 	draws := roundUp(1.3 * shortfall * float64(kept)) // with a margin, as the estimate is noisy
+	found, causes := ranked(found)
 	for _, f := range found {
 		// Beside a graver fault, "only needs more draws" would mislead.
 		if len(listed) >= listedFindings || f.kind == kindMore && len(listed) > 0 && listed[0].GetKind() != kindMore {
 			break
 		}
-		listed = append(listed, &mixwellv1.Finding{Kind: f.kind, Variable: f.subject.name, Evidence: f.evidence, Advice: e.advice(f, draws)})
+		cause := f
+		if !f.subject.parameter() {
+			cause = cmp.Or(causes[f.kind], f)
+		}
+		listed = append(listed, &mixwellv1.Finding{Kind: f.kind, Variable: f.subject.name, Evidence: f.evidence, Advice: e.advice(cause, draws)})
 	}
 	listed = listed[:min(len(listed), listedFindings)]
 	return listed, int32(total - len(listed))
+}
+
+// ranked sorts findings, gravest first, and returns the worst of each kind among
+// the parameters. Whatever is derived only echoes the parameters, and a slow one
+// can echo as modes or drift, so such findings are dropped.
+func ranked(found []*finding) ([]*finding, map[mixwellv1.FindingKind]*finding) {
+	echo := func(f *finding) int { return either(f.subject.parameter(), 0, either(f.subject.density(), 2, 1)) }
+	slices.SortStableFunc(found, func(a, b *finding) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(echo(a), echo(b)), cmp.Compare(b.shortfall, a.shortfall))
+	})
+	causes := map[mixwellv1.FindingKind]*finding{}
+	for _, f := range slices.Backward(found) {
+		if f.subject.parameter() {
+			causes[f.kind] = f
+		}
+	}
+	if cmp.Or(causes[kindStuck], causes[kindTracking], causes[kindSlow]) == nil {
+		return found, causes
+	}
+	return slices.DeleteFunc(found, func(f *finding) bool { return causes[f.kind] == nil && f.kind != kindSlow }), causes
 }
 
 // advice says what to try. It avoids names, so that one sentence can serve many
@@ -87,8 +109,15 @@ func (e *examination) advice(f *finding, draws int) string {
 		text = fmt.Sprintf("Burn-in ended too soon. Run again with --burnin %d. If the drift goes on however long the run, the posterior may be improper.",
 			roundUp(2*float64(e.run.Total)*float64(e.run.thin())))
 	case kindSlow:
-		text = e.stepAdvice(f.subject) + fmt.Sprintf("Strongly correlated parameters are the usual cause: centre the covariates, or try --sampler vector. "+
-			"As it is, the run needs at least %d draws a chain: mixwell resume RUN --draws %[1]d.", draws)
+		if step := e.stepAdvice(f.subject); step != "" {
+			return step
+		}
+		text = "Strongly correlated parameters are the usual cause: centre the covariates, or try --sampler vector. "
+		if f.shortfall > farTooShort {
+			text += fmt.Sprintf("As it is, the run would have to be over %d times as long.", farTooShort)
+		} else {
+			text += fmt.Sprintf("As it is, the run needs at least %d draws a chain: mixwell resume RUN --draws %[1]d.", draws)
+		}
 	default:
 		return fmt.Sprintf("The run only seems too short. About %d draws a chain should do: mixwell resume RUN --draws %[1]d.", draws)
 	}
@@ -102,9 +131,9 @@ func (e *examination) advice(f *finding, draws int) string {
 func (e *examination) stepAdvice(s *subject) string {
 	switch rate := e.run.kernelMean(s, (*mixwellv1.PackReport).GetAcceptance); {
 	case rate < 0.1:
-		return "Few proposals are accepted: lower the step with --step NAME=D, or let it be tuned. "
+		return "Few proposals are accepted: lower the step with --step NAME=D, or let it be tuned (no --no-adapt)."
 	case rate > 0.8:
-		return "Most proposals are accepted: raise the step with --step NAME=D, or let it be tuned. "
+		return "Most proposals are accepted: raise the step with --step NAME=D, or let it be tuned (no --no-adapt)."
 	}
 	return ""
 }

@@ -50,10 +50,16 @@ type check struct {
 	failed           bool
 }
 
-// checkDraws holds x, loaded in sample, to a standard. In haste, it leaves out the
-// tail ESS once that can make no difference.
+// checkDraws holds x, loaded in sample, to a standard. In haste, it skimps on
+// the ESS once that can make no difference.
 func checkDraws(s *subject, x [][]float64, sample *diagnostics.Sample, want standard, haste bool) check {
-	c := check{rhat: sample.Rhat(), bulk: sample.ESSBulk(), tail: math.NaN(), stuck: stuckChains(s, x, sample), stray: -1}
+	c := check{rhat: sample.Rhat(), tail: math.NaN(), stuck: stuckChains(s, x, sample), stray: -1}
+	if haste && c.rhat > looseRhat && len(x[0]) > sampledDraws && (s.reported && s.parameter() || s.density()) {
+		// Only a progress bar will see it, and chains this slow lose nothing by thinning.
+		withSample(thinned(x, sampledDraws), func(few *diagnostics.Sample) { c.bulk = few.ESSBulk() })
+	} else {
+		c.bulk = sample.ESSBulk()
+	}
 	c.location, c.spread = sample.Shifts()
 	c.drifting = c.location.Exceeds(want.drift, want.errors) || c.spread.Exceeds(want.drift, want.errors)
 	if chain, score := sample.Outermost(); score > strayScore {
@@ -70,6 +76,17 @@ func checkDraws(s *subject, x [][]float64, sample *diagnostics.Sample, want stan
 		c.failed, c.excused = false, true
 	}
 	return c
+}
+
+func thinned(x [][]float64, limit int) [][]float64 {
+	over, few := spanOf(0, len(x[0]), limit), make([][]float64, len(x))
+	for c, chain := range x {
+		few[c] = make([]float64, over.draws())
+		for i := range few[c] {
+			few[c][i] = chain[i*over.stride]
+		}
+	}
+	return few
 }
 
 // stuckChains returns the chains that never move. Anything but a parameter is

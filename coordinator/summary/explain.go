@@ -25,7 +25,8 @@ const (
 const (
 	settledESS     = 30  // of a chain that mixes by itself
 	trackingGrowth = 1.8 // a random walk's is about 3.2
-	slowTime       = 50  // draws for each effective one
+	runawayGrowth  = 100
+	slowTime       = 50 // draws for each effective one
 )
 
 // A finding is why one subject failed.
@@ -55,13 +56,17 @@ func (e *examination) explain(ctx context.Context, s *subject, x [][]float64, sa
 		mix = mixingOf(x, sample)
 	}
 	if c.rhat > looseRhat && len(mix.unsettled) > 0 {
-		growth, err := e.run.growth(ctx, s)
-		if err != nil {
+		lately, overall, err := e.run.growth(ctx, s)
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if growth > trackingGrowth {
+		case lately > trackingGrowth:
 			return found(kindTracking, "The chains keep spreading out: they are %s times as wide at the end as early in the run (R-hat %s).",
-				rough(growth), rhatText(c.rhat))
+				rough(lately), rhatText(c.rhat))
+		case overall > runawayGrowth && slices.ContainsFunc(e.run.Columns, (*mixwellv1.Column).GetFlatPrior):
+			// Tuning can fling the chains so far that their later wandering looks slight.
+			return found(kindTracking, "The chains have spread to %s times the width that they began with, and have not settled (R-hat %s).",
+				rough(overall), rhatText(c.rhat))
 		}
 	}
 	switch {
@@ -133,7 +138,7 @@ func mixingOf(x [][]float64, sample *diagnostics.Sample) mixing {
 	slices.Sort(own)
 	chance := math.Sqrt(strictRhat*strictRhat + 10/own[len(own)/2])
 	m.apart = rhatAmong(x, m.settled) > chance
-	m.straggling = !m.apart && len(m.unsettled) > 0 && sample.Rhat() > chance
+	m.straggling = !m.apart && len(m.unsettled) > 0 && 5*own[0] < own[len(own)/2] && sample.Rhat() > chance
 	return m
 }
 
@@ -162,20 +167,20 @@ func contrast(x [][]float64, chains []int, c *check) string {
 }
 
 // growth is the width of all chains together in the last sixteenth of the run,
-// over that in the second sixteenth. From overdispersed starts, chains that are
-// merely slow draw together or stay as they are.
-func (r *Run) growth(ctx context.Context, s *subject) (float64, error) {
-	var widths [2]float64
+// over that in the second sixteenth and over that of the first draws. From
+// overdispersed starts, chains that are merely slow draw together or stay as they are.
+func (r *Run) growth(ctx context.Context, s *subject) (lately, overall float64, err error) {
+	var widths [3]float64
 	part := r.Total / 16
-	for i, from := range []int{part, r.Total - part} {
-		draws, err := r.read(ctx, []*subject{s}, spanOf(from, from+part, fewestSampled))
+	for i, over := range []span{{0, 4, 1}, spanOf(part, 2*part, fewestSampled), spanOf(r.Total-part, r.Total, fewestSampled)} {
+		draws, err := r.read(ctx, []*subject{s}, over)
 		if err != nil {
-			return 0, err
+			return 0, 0, err
 		}
 		withSample(draws[0], func(sample *diagnostics.Sample) { widths[i] = sample.Quantile(0.975) - sample.Quantile(0.025) })
+		if widths[i] == 0 { // an event not yet seen, say
+			widths[i] = math.NaN()
+		}
 	}
-	if widths[0] == 0 { // an event not yet seen, say
-		return math.NaN(), nil
-	}
-	return widths[1] / widths[0], nil
+	return widths[2] / widths[1], widths[2] / widths[0], nil
 }

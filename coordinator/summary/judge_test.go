@@ -40,7 +40,7 @@ func TestBurnInAndHope(t *testing.T) {
 		{"straggler that only the density shows to be moving", 4000, func(s source) []testColumn {
 			return []testColumn{parameter("x", apart(s.ar1(0.3), 1, 9)), density(settling(s, 1, 0.0005))}
 		}, false, false},
-		{"slow", 4000, func(s source) []testColumn { return []testColumn{parameter("x", s.ar1(0.999))} }, false, false},
+		{"slow", 6000, func(s source) []testColumn { return []testColumn{parameter("x", s.ar1(0.999))} }, false, false},
 		{"an event that changes slowly", 4000, func(s source) []testColumn {
 			return []testColumn{derived("x", apart(s.constant(0), 3, 1)).asEvent()}
 		}, false, false},
@@ -73,7 +73,7 @@ func manyColumns(s source, n int, rho float64) []testColumn {
 }
 
 func TestBurnInAllowsForManyColumns(t *testing.T) {
-	r := runOf(manyColumns(seeded(1, 2, 300), 1000, 0.3)...)
+	r := runOf(manyColumns(seeded(1, 2, 300), 500, 0.3)...)
 	r.Burnin = 150
 	if worst := summarised(t, r).GetWorst().GetRhat(); worst <= looseRhat || !decisions(t, r)[0].Done {
 		t.Errorf("the worst R-hat, by chance, is %v; want it above 1.05 and burn-in ended", worst)

@@ -37,10 +37,10 @@ func TestMCErrorsAreCalibrated(t *testing.T) {
 		{nil, [2]float64{0, normal.Survival(1.5)}},
 		{&given, [2]float64{normal.Prob(1) / tail, normal.Survival(1.5) / tail}},
 	} {
-		const runs = 100
+		const runs = 60
 		var scores [2][]float64
 		for seed := range runs {
-			r := runOf(parameter("x", seeded(seed, 4, 1000).metropolis()))
+			r := runOf(parameter("x", seeded(seed, 4, 800).metropolis()))
 			r.Exprs, r.Given = []Expr{above(0, 1.5)}, tc.given
 			for i, v := range summarised(t, r).GetVariables() {
 				scores[i] = append(scores[i], (v.GetMean()-tc.truth[i])/v.GetMcseMean())

@@ -118,20 +118,21 @@ func (e *examination) summary(ctx context.Context, detail bool) (*mixwellv1.Summ
 
 func (r *Run) thin() int { return max(r.Thin, 1) }
 
-// worstVariable returns the row that a finding names first or, if none does, the
-// one that mixes most slowly. It is -1 if there are no rows.
+// worstVariable returns the monitored variable that a finding names first or, if
+// none does, the one that mixes most slowly. It is -1 if there are no rows.
 func worstVariable(s *mixwellv1.Summary, reported []*subject, checks []*check) int {
+	// The 80 % width of an event is 0 or 1, which makes a poor curve.
+	suitable := func(i int) bool { return reported[i].expr == nil && !reported[i].event && !checks[i].excused }
 	for _, f := range s.GetFindings() {
 		for i := range reported {
-			if reported[i].name == f.GetVariable() && !reported[i].event {
+			if reported[i].name == f.GetVariable() && suitable(i) {
 				return i
 			}
 		}
 	}
-	// The 80 % width of an event is 0 or 1, which makes a poor curve.
 	worst, least := min(len(reported)-1, 0), math.Inf(1)
 	for i, c := range checks {
-		if !reported[i].event && !c.excused && c.bulk < least {
+		if suitable(i) && c.bulk < least {
 			worst, least = i, c.bulk
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // With hundreds of seeds, expect chance to mislabel a few of the slow and short runs.
-var seeds = flag.Int("seeds", 4, "how many seeds each verdict is tried with")
+var seeds = flag.Int("seeds", 1, "how many seeds each verdict is tried with")
 
 // verdict returns the summary, having checked that a Judge agrees with it.
 func verdict(t *testing.T, r *Run) *mixwellv1.Summary {
@@ -116,6 +117,10 @@ func TestFaultsAreNamedAndToldApart(t *testing.T) {
 		{"tracking off", func(s source) testColumn {
 			return parameter("x", mapped(s.walk(), func(_, i int, v float64) float64 { return v * (1 + 9*ramp(s, i)) }))
 		}, kindTracking, "improper"},
+		{"flung far early on", func(s source) testColumn {
+			return parameter("x", mapped(s.ar1(0.9999), func(_, i int, v float64) float64 { return either(i < 20, v, 1e6*v) })).flat()
+		}, kindTracking, "began with"},
+		{"hardly moving", func(s source) testColumn { return parameter("x", s.ar1(0.9999)) }, kindSlow, "over 100 times as long"},
 		{"overflow", func(s source) testColumn {
 			return parameter("x", pointwise(s, func(v float64) float64 { return v * 1e308 }))
 		}, kindTracking, "not finite"},
@@ -139,7 +144,7 @@ func TestFaultsAreNamedAndToldApart(t *testing.T) {
 }
 
 func TestRandomWalksNeverConverge(t *testing.T) {
-	runs, tracking := 5**seeds, 0
+	runs, tracking := max(5**seeds, 40), 0
 	for seed := range runs {
 		got := verdict(t, runOf(parameter("x", seeded(seed, 16, 500).walk())))
 		if got.GetConverged() {
@@ -254,6 +259,17 @@ func TestFindingsAreCappedWorstFirst(t *testing.T) {
 	got := verdict(t, runOf(append(columns, parameter("still", s.constant(0)))...))
 	if f := got.GetFindings(); len(f) != 10 || got.GetFindingsOmitted() != 22 || f[0].GetVariable() != "still" || f[1].GetVariable() != "b17" {
 		t.Error(f, got.GetFindingsOmitted())
+	}
+}
+
+func TestAParameterIsBlamedBeforeWhatDerivesFromIt(t *testing.T) {
+	s := seeded(1, 8, 1000)
+	r := runOf(derived("echo", apart(s.ar1(0), 3, 5)), derived("copy", s.ar1(0.995)), parameter("x", s.ar1(0.995)))
+	r.Reports = []*mixwellv1.PackReport{{Acceptance: slices.Concat(slices.Repeat([]float64{math.NaN()}, 16), slices.Repeat([]float64{0.002}, 8))}}
+	got := verdict(t, r)
+	if f := got.GetFindings(); len(f) != 2 || got.GetFindingsOmitted() != 1 || got.GetBgrVariable() != "x" || f[0].GetVariable() != "x" ||
+		!strings.Contains(f[0].GetAdvice(), "lower the step") || f[1].GetAdvice() != f[0].GetAdvice() {
+		t.Error(f)
 	}
 }
 

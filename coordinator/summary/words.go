@@ -40,8 +40,8 @@ func chainList(chains []int, all int) string {
 
 // rough writes x to about two significant digits.
 func rough(x float64) string {
-	if x >= 10 && x < 1e6 {
-		return strconv.FormatFloat(x, 'f', 0, 64)
+	if x >= 0.995 && x < 1e6 {
+		return strconv.FormatFloat(x, 'f', either(x < 10, 1, 0), 64)
 	}
 	return strconv.FormatFloat(x, 'g', 2, 64)
 }

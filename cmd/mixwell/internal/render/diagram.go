@@ -119,10 +119,10 @@ func widthScale(widths []float64) (levels []float64, name string) {
 }
 
 func axisLabel(x float64) string {
-	if text := significant(x, 2); len(text) <= labelWidth {
+	if text := significant(x, 2); x < 1e4 && len(text) <= labelWidth {
 		return text
 	}
-	return strconv.FormatFloat(x, 'e', 0, 64)
+	return strconv.FormatFloat(x, 'e', 1, 64)
 }
 
 // nearest returns the level closest to x, by ratio where it can, or -1 for NaN.

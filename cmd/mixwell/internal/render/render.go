@@ -179,7 +179,7 @@ func (p *page) notConverged(s *mixwellv1.Summary) {
 		}
 	}
 	if more := s.GetFindingsOmitted(); more > 0 {
-		p.prose("  - ", fmt.Sprintf("And %s, no graver than these.", plural(int64(more), "more variable")))
+		p.prose("  - ", fmt.Sprintf("And %s, not listed.", plural(int64(more), "more finding")))
 	}
 }
 
