@@ -36,6 +36,8 @@ func (m *Machine) bindInstruction(in instruction) boundCall {
 		return boundCall{run: m.bindFunction(in)}
 	case sumLog, sumLog1p:
 		return boundCall{run: m.bindLogSum(in)}
+	case dotColumns:
+		return boundCall{run: m.bindDotColumns(in)}
 	case repeated:
 		return boundCall{run: m.bindLoop(in)}
 	}
@@ -129,10 +131,7 @@ func (m *Machine) bindLogSum(in instruction) lanes.Func {
 func (m *Machine) bindProduct(terms operand, spare []lanes.Row, product *lanes.Row) lanes.Func {
 	call := new(lanes.Call)
 	return func(_ *lanes.Call, from, n int) {
-		rows := m.rowsOf(terms)
-		if terms.form == column {
-			rows = rows[from:]
-		}
+		rows := m.tileOf(terms, from)
 		for ; n > 1; rows, n = spare, (n+1)/2 {
 			half := n / 2
 			*call = lanes.Call{Dst: lanes.Tile(spare), A: lanes.Tile(rows), B: lanes.Tile(rows[n-half:])}
@@ -143,6 +142,26 @@ func (m *Machine) bindProduct(terms operand, spare []lanes.Row, product *lanes.R
 		}
 		*product = rows[0]
 	}
+}
+
+// bindDotColumns multiplies each tile by its own block of the matrix.
+func (m *Machine) bindDotColumns(in instruction) lanes.Func {
+	width, matrix, call := in.dst.n, in.in[1].floats, new(lanes.Call)
+	part, sums := lanes.Tile(lanes.NewRows(width)), m.operand(in.dst)
+	add := lanes.Call{Dst: sums, A: sums, B: part}
+	return func(_ *lanes.Call, from, n int) {
+		*call = lanes.Call{Dst: part, A: lanes.Floats(matrix[from*width:]), B: lanes.Tile(m.tileOf(in.in[0], from)), Size: n}
+		m.set.Funcs[lanes.Dot](call, 0, width)
+		m.set.Funcs[lanes.Add](&add, 0, width)
+	}
+}
+
+// tileOf returns the rows of a streamed operand, from the current tile on.
+func (m *Machine) tileOf(o operand, from int) []lanes.Row {
+	if o.form == column {
+		return m.rowsOf(o)[from:]
+	}
+	return m.rowsOf(o)
 }
 
 func (m *Machine) bindLoop(in instruction) lanes.Func {

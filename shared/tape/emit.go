@@ -84,6 +84,8 @@ func (e *emitter) instruction(s *step) instruction {
 		return instruction{op: lanes.ScatterAdd, in: append(in, operand{form: indices, indices: s.places})}
 	case sumAt:
 		return instruction{op: lanes.PickAdd, in: in, size: s.n}
+	case dotColumns:
+		return instruction{custom: bare(s.Value), in: append(in, operand{form: floats, floats: s.table})}
 	case dot:
 		return instruction{op: lanes.Dot, in: []operand{{form: floats, floats: s.table}, in[0]}, size: s.in[0].n}
 	}

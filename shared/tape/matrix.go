@@ -53,7 +53,58 @@ func Solve(u, b *Value, n, d, m int, transposed bool) *Value {
 			}
 		}
 	}}
+	r.Adjoint = func(_, derivative *Value, args []*Value, k int) *Value {
+		if k == 0 || args[1].n < n*d*m {
+			return nil
+		}
+		return Solve(args[0], derivative, n, d, m, !transposed)
+	}
 	return r.Apply(n, u, b)
+}
+
+// TimesMatrix returns the d elements of v, as a row, times a d by d matrix.
+func (v *Value) TimesMatrix(matrix *Value, d int) *Value {
+	r := &Routine{In: []int{d, d * d}, Out: d, New: func(set *lanes.Set) func([]lanes.Row, [][]lanes.Row) {
+		k := &rowKit{set: set}
+		return func(out []lanes.Row, in [][]lanes.Row) {
+			k.run(lanes.Mul, out, lanes.Tile(in[1]), lanes.Same(&in[0][0]))
+			for j := 1; j < d; j++ {
+				k.run(lanes.MulAdd, out, lanes.Tile(in[1][j*d:]), lanes.Same(&in[0][j]))
+			}
+		}
+	}}
+	return r.Apply(1, v, matrix)
+}
+
+// Recur returns the n elements x[t] = a[t] + b[t] x[t-1], with x[0] = a[0].
+func Recur(a, b *Value, n int) *Value {
+	r := &Routine{In: []int{n, n}, Out: n, New: func(*lanes.Set) func([]lanes.Row, [][]lanes.Row) {
+		return func(x []lanes.Row, in [][]lanes.Row) {
+			x[0] = in[0][0]
+			for t := 1; t < n; t++ {
+				a, b, last, next := &in[0][t], &in[1][t], &x[t-1], &x[t]
+				next[0], next[1], next[2], next[3] = a[0]+float64(b[0]*last[0]), a[1]+float64(b[1]*last[1]), a[2]+float64(b[2]*last[2]), a[3]+float64(b[3]*last[3])
+				next[4], next[5], next[6], next[7] = a[4]+float64(b[4]*last[4]), a[5]+float64(b[5]*last[5]), a[6]+float64(b[6]*last[6]), a[7]+float64(b[7]*last[7])
+			}
+		}
+	}}
+	// The adjoint is the same recurrence run backwards.
+	var back *Value
+	reversed, following := make([]int32, n), make([]int32, n)
+	for t := range reversed {
+		reversed[t], following[t] = int32(n-1-t), int32(min(n-t, n-1))
+	}
+	var owed *Value
+	r.Adjoint = func(x, derivative *Value, _ []*Value, k int) *Value {
+		if owed != derivative {
+			owed, back = derivative, Recur(derivative.Gather(reversed), b.Gather(following), n).Gather(reversed)
+		}
+		if k == 0 {
+			return back
+		}
+		return back.Mul(Concat([]*Value{Num(0), x}, []int{1, n - 1}))
+	}
+	return r.Apply(1, a, b)
 }
 
 // rowKit does row operations with the primitives, without allocating.

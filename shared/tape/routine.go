@@ -10,6 +10,9 @@ type Routine struct {
 	// New returns the function that fills one block. Each machine calls it once,
 	// so the function may own buffers.
 	New func(set *lanes.Set) func(out []lanes.Row, in [][]lanes.Row)
+	// Adjoint, if there is one, returns d times the derivative of the result in
+	// argument k, or nil if it cannot.
+	Adjoint func(result, d *Value, args []*Value, k int) *Value
 }
 
 // Apply runs r on n blocks. An argument of one block serves them all.

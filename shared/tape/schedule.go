@@ -40,7 +40,7 @@ func (s *step) viewed() *step {
 
 // reduces reports whether s is complete only when its stage has ended.
 func (s *step) reduces() bool {
-	return s.kind == sum || s.kind == sumLog1p || s.kind == sumLog || s.kind == sumBy || s.kind == sumAt
+	return s.kind == sum || s.kind == sumLog1p || s.kind == sumLog || s.kind == sumBy || s.kind == sumAt || s.kind == dotColumns
 }
 
 // streams reports whether s reads its argument k one element at a time.

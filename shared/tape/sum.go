@@ -64,3 +64,16 @@ func Dot(matrix *Value, rows, columns int, v *Value) *Value {
 	}
 	return Floats(out)
 }
+
+// dotDown is Dot with the matrix transposed: v has an element for each row.
+func dotDown(matrix []float64, rows, columns int, v *Value) *Value {
+	tiled := make([]float64, 0, len(matrix))
+	for from := 0; from < rows; from += tileRows {
+		for k := range columns {
+			for i := from; i < min(from+tileRows, rows); i++ {
+				tiled = append(tiled, matrix[i*columns+k])
+			}
+		}
+	}
+	return folded(&Value{kind: dotColumns, n: columns, floats: tiled, args: []*Value{v.full(rows)}, span: anything})
+}

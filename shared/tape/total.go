@@ -7,6 +7,9 @@ import "github.com/mixwell/mixwell/shared/lanes"
 // terms as far as it can, so that what many elements share costs one operation,
 // and what is constant costs none.
 type Totals struct {
+	// Smooth keeps each logarithm to itself, which is the cheaper form to differentiate.
+	Smooth bool
+
 	n    int
 	sums combination
 }
@@ -110,7 +113,7 @@ func (a *addition) perSum(v *Value) *Value {
 func (a *addition) descend(factor, v *Value, depth int) bool {
 	x := v.args[0]
 	// From this length, one logarithm of a product beats a sum of logarithms.
-	compounds := a.n == 1 && v.n >= 16
+	compounds := a.n == 1 && v.n >= 16 && !a.Smooth
 	switch {
 	case v.op == lanes.Neg:
 		a.add(factor.Neg(), x, depth)
@@ -149,7 +152,7 @@ func (a *addition) product(factor *Value, op lanes.Op, x, y *Value, depth int) b
 		return true
 	}
 	// Zero must still win against an infinite x, so y's terms are added up first.
-	inner := NewTotals(a.n)
+	inner := &Totals{Smooth: a.Smooth, n: a.n}
 	inner.Add(y, a.into)
 	a.sums.add(factor, apply(op, x, inner.Value()))
 	return true

@@ -34,6 +34,7 @@ const (
 	sumBy                   // of args[0], into the elements that index gives
 	sumAt                   // of args[0], into the element that args[1] gives each lane
 	dot                     // the matrix floats times args[0]
+	dotColumns              // args[0] times the matrix floats, which is stored tile by tile, each transposed
 	routine                 // routine, over args
 	carried                 // a variable of a loop
 	repeated                // loop; args are what it reads from outside

@@ -17,7 +17,7 @@ func (v *Value) work() int {
 		return perCall + 400*v.n
 	case routine:
 		return perCall + 20*v.n
-	case dot:
+	case dot, dotColumns:
 		return perCall + len(v.floats)/3
 	case sum, sumBy, sumLog, sumLog1p:
 		return 2*perCall + v.args[0].n

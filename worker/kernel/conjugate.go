@@ -215,35 +215,3 @@ func (b *Builder) Wishart(p Pass) Kernel {
 	posterior := dist.Args{{V: scale.Value(), N: len(p), Dims: prior[0].Dims}, tensor.Scalar(freedom.Value())}
 	return b.draw(p, dist.Law{Dist: dist.Wishart, Args: posterior}.Draw(b.random(p)))
 }
-
-// Confined returns the Gibbs kernel of a pass of which nothing is known but an
-// interval, as for censored times: a draw from the prior within it. Otherwise nil.
-func (b *Builder) Confined(p Pass) Kernel {
-	batch, children := b.Graph.BatchOf(p[0].Nodes[0]), b.childShares(p)
-	if !batch.Dist.HasQuantile() || batch.Dist.Discrete || len(children) > 1 || !b.allOf(children, dist.Interval) {
-		return nil
-	}
-	a := b.analyse(p, 1)
-	law := a.scope.Law(p.Nodes())
-	for _, s := range children {
-		interval, seen := a.scope.Law(s.Terms), a.scope.Value(s.Terms).V
-		line, cuts := a.Linear(interval.Args[0].V), interval.Args[1]
-		if len(s.Terms) != len(p) || line == nil || !line.Offset.Is(0) || !line.Slopes[0].Is(1) || a.Affects(cuts.V) {
-			return nil
-		}
-		termOf := make([]int32, len(p))
-		for i, unit := range s.Units {
-			termOf[unit] = int32(i)
-		}
-		if len(slices.Compact(slices.Sorted(slices.Values(s.Units)))) != len(p) {
-			return nil
-		}
-		ends := tensor.Join(tensor.Scalar(OwnScale.Low), cuts, tensor.Scalar(OwnScale.High))
-		low, high := law.Range()
-		// The value must lie strictly above its lower cut, and rounding could land on it.
-		above := ends.Pick(seen).Gather(termOf)
-		law.Low = low.Max(above.IsFinite().Select(above.Abs().MulAdd(num(0x1p-51), above).Plus(nearZero), above))
-		law.High = high.Min(ends.Pick(seen.Plus(1)).Gather(termOf))
-	}
-	return b.draw(p, law.Draw(b.random(p)))
-}

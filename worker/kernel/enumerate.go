@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"math"
-
 	"github.com/mixwell/mixwell/shared/dist"
 	"github.com/mixwell/mixwell/shared/tape"
 )
@@ -17,15 +15,8 @@ const MostEnumerated = 5000
 // Enumerate returns the exact Gibbs kernel of a pass of discrete scalars with a
 // finite span, which weighs every value.
 func (b *Builder) Enumerate(p Pass) Kernel {
-	span, elements, shares := b.Graph.BatchOf(p[0].Nodes[0]).Span(), p.Elements(), b.Shares(p)
-	// The lowest double stands for zero density, so that differences are never NaN.
-	impossible := num(-math.MaxFloat64)
-	densityAt := func(v value) value {
-		scope := b.Scope()
-		scope.Set(elements, v)
-		density := conditional(scope, shares, len(p))
-		return impossible.Less(density).Select(density, impossible)
-	}
+	span, shares := b.Graph.BatchOf(p[0].Nodes[0]).Span(), b.Shares(p)
+	densityAt := func(v value) value { return densityAt(b.Scope(), p, shares, v) }
 	random, count := b.random(p), int(span.High-span.Low)+1
 	var drawn value
 	switch {

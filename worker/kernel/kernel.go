@@ -117,6 +117,7 @@ type Runner struct {
 	// Iteration counts from 1. The search for starts counts down from -1.
 	Iteration int64
 	Tuning    bool
+	Gain      float64
 
 	b       *Builder
 	streams uint64
@@ -131,7 +132,7 @@ func (b *Builder) NewRunner(set *lanes.Set) *Runner {
 // Advance moves to an iteration. A gain above zero makes kernels tune, and says
 // how far one acceptance or rejection moves the logarithm of a step.
 func (r *Runner) Advance(iteration int64, gain float64) {
-	r.Iteration, r.Tuning, r.streams = iteration, gain > 0, 0
+	r.Iteration, r.Tuning, r.Gain, r.streams = iteration, gain > 0, gain, 0
 	if r.Tuning {
 		r.Rows(r.b.gain)[0] = tape.Uniformly(gain)
 	}

@@ -49,9 +49,10 @@ func (p *Pack) Report() *mixwellv1.PackReport {
 	g, kernels := p.plan.model.Graph, p.plan.kernels
 	report := &mixwellv1.PackReport{Flaws: p.flaws()}
 	counted := p.r.Rows(p.plan.counted)[0][0]
+	challenging := kernels.Contest != nil && kernels.Contest.Challenging(p.r)
 	for _, element := range p.plan.model.Elements {
 		acceptance, steps := tape.Uniformly(math.NaN()), tape.Uniformly(math.NaN())
-		if element >= 0 && g.Slot(element) >= 0 && kernels.Proposed[g.Slot(element)] {
+		if element >= 0 && g.Slot(element) >= 0 && !challenging && kernels.Proposed[g.Slot(element)] {
 			slot := g.Slot(element)
 			for lane, accepted := range p.r.Rows(kernels.Accepted)[slot] {
 				acceptance[lane] = accepted / counted

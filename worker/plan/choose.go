@@ -29,6 +29,9 @@ func (p *Plan) addKernels() error {
 		return err
 	}
 	p.addJoints()
+	if p.model.Sampler == model.Auto && !p.model.NoAdapt {
+		p.addContest()
+	}
 	return nil
 }
 
@@ -37,8 +40,15 @@ func (p *Plan) addKernels() error {
 func (p *Plan) add(pass kernel.Pass, k kernel.Kernel, name, reason string) {
 	p.Scout = append(p.Scout, k)
 	if !p.walksOn(pass) {
-		p.Sweep = append(p.Sweep, k)
+		p.Sweep, p.steps = append(p.Sweep, k), append(p.steps, step{Kernel: k, nodes: pass.Nodes()})
 		p.choose(pass.Nodes(), name, reason)
+	}
+}
+
+// maySum notes that the nodes of the last kernel added can be summed out.
+func (p *Plan) maySum(s *kernel.Summed) {
+	if p.model.Sampler == model.Auto {
+		p.steps[len(p.steps)-1].summed = s
 	}
 }
 
@@ -111,6 +121,7 @@ func (p *Plan) addDiscrete(b *graph.Batch, pass kernel.Pass, sliced func() bool)
 	// Categories have no order, so no step from one to the next can be trusted to reach them all.
 	if count := b.Span().High - b.Span().Low + 1; count <= fewValues || b.Dist == dist.Categorical && count <= kernel.MostEnumerated {
 		p.add(pass, p.Enumerate(pass), "Gibbs, by enumeration", "it has few enough values to weigh them all")
+		p.maySum(p.SumOut(pass))
 		return
 	}
 	p.addLine(pass, p.Along(pass), sliced, " over the integers")
@@ -119,6 +130,7 @@ func (p *Plan) addDiscrete(b *graph.Batch, pass kernel.Pass, sliced func() bool)
 func (p *Plan) addContinuous(pass kernel.Pass, sliced func() bool) {
 	if k := p.Confined(pass); k != nil {
 		p.add(pass, k, "Gibbs, from the prior within bounds", "the data give only an interval")
+		p.maySum(p.IntegrateOut(pass))
 		return
 	}
 	if len(pass) == 1 {

@@ -25,8 +25,11 @@ type Plan struct {
 	Tied    []bool
 	Sums    []Sum
 	Choices []Choice
+	// Contest is the whole of Sweep but for Forward, if gradients may take over.
+	Contest *kernel.Contest
 
 	model *model.Model
+	steps []step
 	// Singles are the continuous elements that have a pass to themselves. Of those,
 	// coefficients have normal conditionals, a number are unsolved by any Gibbs
 	// kernel, and of these the walkers move by Metropolis.

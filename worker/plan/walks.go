@@ -47,7 +47,8 @@ func (p *Plan) addJoints() {
 	}
 	for _, block := range blocksOf(units, kernel.LargestJoint) {
 		// As many joint proposals as single ones: whichever kind works has half the time.
-		p.Sweep = append(p.Sweep, p.Joint(merged(block), len(block), false))
+		k := p.Joint(merged(block), len(block), false)
+		p.Sweep, p.steps = append(p.Sweep, k), append(p.steps, step{Kernel: k, nodes: block.Nodes()})
 		p.choose(block.Nodes(), "and Metropolis, vector at once", "they may be correlated")
 	}
 }
