@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mixwell/mixwell/shared/dist"
 	"github.com/mixwell/mixwell/shared/tape"
@@ -29,6 +30,9 @@ type Function struct {
 	// Shape checks the shapes of the arguments and returns that of the result.
 	Shape func(args []tensor.Shape) (tensor.Shape, error)
 	Eval  func(args []tensor.T) tensor.T
+	// Work, if set, counts the multiplications of one evaluation, where they can
+	// far outnumber the elements.
+	Work func(args []tensor.Shape) float64
 }
 
 var byName = map[string]*Function{}
@@ -56,9 +60,13 @@ func Unary(op string) *Function { return byName["unary "+op] }
 // Names lists the names of the functions, for suggestions.
 func Names() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(byName)), func(name string) bool {
-		return name[0] < 'a' || name[0] > 'z' || Unary(name[len(name)-1:]) != nil
+		return name[0] < 'a' || name[0] > 'z' || strings.Contains(name, " ")
 	})
 }
+
+// Outer is x %*% t(y) for two vectors. Shapes do not tell a row from a column, so
+// only the text can tell this product from the inner one.
+func Outer() *Function { return byName["outer product"] }
 
 var inverseLinks = map[string]string{"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
 

@@ -35,9 +35,11 @@ func ofDistribution(name string) *Function {
 			lower, _ := law.Tails(x)
 			result = lower.Exp()
 		default:
-			result = zero.LessEq(x).And(x.LessEq(one)).Select(law.Quantile(x.Log(), x.LogComplement()), num(math.NaN()))
+			low, high := law.Range()
+			atEnds := x.Equal(zero).Select(low, x.Equal(one).Select(high, num(math.NaN())))
+			result = zero.Less(x).And(x.Less(one)).Select(law.Quantile(x.Log(), x.LogComplement()), atEnds)
 		}
-		return ifLegal(law, result)
+		return ifLegal(law, x.Equal(x).Select(result, x))
 	})
 }
 
@@ -45,7 +47,7 @@ func paramsOf(d *dist.Dist) []string { return append([]string{"x"}, d.ParamNames
 
 func logDensity(name string, d *dist.Dist) *Function {
 	return &Function{
-		Name: name, Params: paramsOf(d), Fewest: len(d.Params) + 1, Most: len(d.Params) + 1,
+		Name: name, Params: paramsOf(d), Fewest: len(d.Params) + 1, Most: len(d.Params) + 1, Work: FactoringWork,
 		Shape: func(args []tensor.Shape) (tensor.Shape, error) {
 			want, err := d.Shape(args[1:])
 			if err == nil && !slices.Equal(want, args[0]) {

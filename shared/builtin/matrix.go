@@ -42,6 +42,19 @@ func init() {
 			rows, inner, columns, _ := conform(args[0].Dims, args[1].Dims)
 			return tensor.Product(args[0], args[1], rows, inner, columns)
 		},
+		Work: func(args []tensor.Shape) float64 {
+			rows, inner, columns, _ := conform(args[0], args[1])
+			return float64(rows) * float64(inner) * float64(columns)
+		},
+	})
+	define(&Function{
+		Name: "outer product", Params: []string{"x", "y"},
+		Shape: func(args []tensor.Shape) (tensor.Shape, error) {
+			return tensor.ShapeOf(args[0].Size(), args[1].Size()), nil
+		},
+		Eval: func(args []tensor.T) tensor.T {
+			return tensor.Product(args[0], args[1], args[0].Size(), 1, args[1].Size())
+		},
 	})
 	define(&Function{
 		Name: "t", Params: []string{"x"},
@@ -56,12 +69,27 @@ func init() {
 		},
 		Eval: func(args []tensor.T) tensor.T { return args[0].Transpose() },
 	})
+	// As in JAGS, these two are for symmetric positive definite matrices. Any other gives NaN.
 	define(&Function{
-		Name: "inverse", Params: []string{"x"}, Shape: ranks("inverse", likeFirst, dist.Matrix),
-		Eval: func(args []tensor.T) tensor.T { return args[0].Inverse() },
+		Name: "inverse", Params: []string{"x"}, Shape: ranks("inverse", likeFirst, dist.Matrix), Work: FactoringWork,
+		Eval: func(args []tensor.T) tensor.T {
+			inverse := args[0].Inverse()
+			return inverse.Where(args[0].Symmetric().And(inverse.Diagonal().Sum().IsFinite()))
+		},
 	})
 	define(&Function{
-		Name: "logdet", Params: []string{"x"}, Shape: ranks("logdet", scalarResult, dist.Matrix),
-		Eval: func(args []tensor.T) tensor.T { return tensor.Scalar(args[0].Cholesky().HalfLogDet().Times(2)) },
+		Name: "logdet", Params: []string{"x"}, Shape: ranks("logdet", scalarResult, dist.Matrix), Work: FactoringWork,
+		Eval: func(args []tensor.T) tensor.T {
+			return tensor.Scalar(args[0].Cholesky().HalfLogDet().Times(2)).Where(args[0].Symmetric())
+		},
 	})
+}
+
+// FactoringWork is the Work of a function that factors the largest square matrix among args.
+func FactoringWork(args []tensor.Shape) float64 {
+	d := 0.0
+	for _, s := range args {
+		d = max(d, float64(s.Order()))
+	}
+	return d * d * d
 }

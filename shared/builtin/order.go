@@ -13,7 +13,7 @@ import (
 // ordered sorts each lane of each instance of x, ties by position. It calls put
 // with each rank and the position that holds it, both from 0.
 func ordered(x tensor.T, put func(out []lanes.Row, lane, rank, position int, element float64)) tensor.T {
-	size := x.Size()
+	x, size := flat(x), x.Size()
 	r := &tape.Routine{In: []int{size}, Out: size, New: func(*lanes.Set) func([]lanes.Row, [][]lanes.Row) {
 		order := make([]int, size)
 		return func(out []lanes.Row, in [][]lanes.Row) {
@@ -40,13 +40,15 @@ func positions(t tensor.T) tensor.T {
 	return t.With(t.V.Within(tape.Span{Low: 1, High: float64(t.Size()), Whole: true}))
 }
 
+func asVector(args []tensor.Shape) (tensor.Shape, error) { return tensor.ShapeOf(args[0].Size()), nil }
+
 func init() {
 	define(&Function{
-		Name: "sort", Params: []string{"x"}, Shape: ranks("sort", likeFirst, dist.Vector),
+		Name: "sort", Params: []string{"x"}, Shape: asVector,
 		Eval: func(args []tensor.T) tensor.T { return sorted(args[0]) },
 	})
 	define(&Function{
-		Name: "order", Params: []string{"x"}, Shape: ranks("order", likeFirst, dist.Vector),
+		Name: "order", Params: []string{"x"}, Shape: asVector,
 		Eval: func(args []tensor.T) tensor.T {
 			return positions(ordered(args[0], func(out []lanes.Row, lane, rank, position int, _ float64) {
 				out[rank][lane] = float64(position + 1)
@@ -64,11 +66,12 @@ func init() {
 			if len(args) == 2 {
 				return nil, nil
 			}
-			return args[0], nil
-		}, dist.Vector, dist.Scalar),
+			return asVector(args)
+		}, dist.AnyShape, dist.Scalar),
 		Eval: func(args []tensor.T) tensor.T {
 			if len(args) == 2 {
-				return tensor.Scalar(tensor.Zip(value.LessEq, args[0], tensor.Scalar(args[0].At(args[1].V))).Sum())
+				own := tensor.Scalar(flat(args[0]).At(args[1].V))
+				return tensor.Scalar(tensor.Zip(value.LessEq, args[0], own).Sum()).Where(own.V.Equal(own.V))
 			}
 			return positions(ordered(args[0], func(out []lanes.Row, lane, rank, position int, _ float64) {
 				out[position][lane] = float64(rank + 1)

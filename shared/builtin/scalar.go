@@ -37,7 +37,7 @@ func init() {
 	binary("-", value.Sub)
 	binary("*", value.MulZero)
 	binary("/", value.Div)
-	binary("pow", value.Pow, "^")
+	binary("pow", power, "^")
 	binary("%/%", func(x, y value) value { return x.Div(y).Floor() })
 	binary("%%", func(x, y value) value { return x.Sub(x.Div(y).Floor().Mul(y)) })
 	binary("<", value.Less)

@@ -44,7 +44,7 @@ func init() {
 			}
 			return nil, nil
 		},
-		Eval: func(args []tensor.T) tensor.T { return tensor.Scalar(tensor.Inner(args[0], args[1])) },
+		Eval: func(args []tensor.T) tensor.T { return tensor.Scalar(tensor.Inner(flat(args[0]), flat(args[1]))) },
 	})
 	define(&Function{
 		Name: "c", Params: []string{"x"}, Fewest: 1,
@@ -56,11 +56,11 @@ func init() {
 			return tensor.ShapeOf(size), nil
 		},
 		Eval: func(args []tensor.T) tensor.T {
-			flat := make([]tensor.T, len(args))
+			parts := make([]tensor.T, len(args))
 			for k, a := range args {
-				flat[k] = a.Take(ColumnMajor(a.Dims), tensor.ShapeOf(a.Size()))
+				parts[k] = flat(a)
 			}
-			return tensor.Join(flat...)
+			return tensor.Join(parts...)
 		},
 	})
 	define(&Function{
@@ -71,8 +71,18 @@ func init() {
 			}
 			return nil, nil
 		}, dist.Scalar, dist.Vector, dist.Vector),
-		Eval: func(args []tensor.T) tensor.T { return tensor.Scalar(interpolate(args[0], args[1], args[2])) },
+		Eval: func(args []tensor.T) tensor.T {
+			return tensor.Scalar(interpolate(args[0], args[1], args[2])).Where(args[1].Increasing())
+		},
 	})
+}
+
+// flat makes a vector of an array, as R and JAGS do.
+func flat(t tensor.T) tensor.T {
+	if len(t.Dims) < 2 {
+		return t
+	}
+	return t.Take(ColumnMajor(t.Dims), tensor.ShapeOf(t.Size()))
 }
 
 // ColumnMajor lists the offsets of an array's elements with the first index

@@ -49,7 +49,7 @@ var Binomial = define(&Dist{
 		prob, n := p.two()
 		return betaTails(n.Sub(x), x.Plus(1), prob.Complement(), prob)
 	},
-	draw: func(r tape.Random, p Args) value { return binomialDraw(r, p[0].V, p[1].V) },
+	draw: func(r tape.Random, p Args) value { return binomialDraw(r, p[0].V, p[1].V.Floor()) },
 }, "dbinom")
 
 func binomialDensity(x, p, n value) value {
@@ -87,17 +87,25 @@ var NegativeBinomial = define(&Dist{
 	support:    fromZero,
 	logDensity: scalar(func(x value, p Args) value {
 		prob, r := p.two()
-		ways := x.Select(x.Add(r).Lgamma().Sub(r.Lgamma()), zero).Sub(logFactorial(x))
+		ways := x.Select(logRising(r, x), zero).Sub(logFactorial(x))
 		return ways.Add(r.MulZero(prob.Log())).Add(x.MulZero(prob.LogComplement()))
 	}),
 	tails: func(x value, p Args) (lower, upper value) {
-		return betaTails(p[1].V, x.Plus(1), p[0].V, p[0].V.Complement())
+		lower, upper = betaTails(p[1].V, x.Plus(1), p[0].V, p[0].V.Complement())
+		return p[1].V.Select(lower, zero), p[1].V.Select(upper, infinity.Neg())
 	},
 	draw: func(r tape.Random, p Args) value {
 		prob, size := p.two()
 		return poissonDraw(r, GammaDraw(r, size).Mul(prob.Complement().Div(prob)))
 	},
 }, "dnbinom")
+
+// logRising is log Γ(r+x) - log Γ(r). A size with a vague prior wanders off to where
+// that difference is rounding error, so Stirling's formula takes over.
+func logRising(r, x value) value {
+	stirling := x.Add(r).Plus(-0.5).Mul(x.Div(r).Log1p()).Add(x.Mul(r.Log().Plus(-1)))
+	return r.Less(num(1e7)).Select(x.Add(r).Lgamma().Sub(r.Lgamma()), stirling)
+}
 
 var (
 	hyperNorm  = function(func(x []float64) float64 { return special.LogHypergeometricNorm(x[0], x[1], x[2], x[3]) })

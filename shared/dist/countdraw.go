@@ -6,6 +6,16 @@ import "github.com/mixwell/mixwell/shared/tape"
 // transformed rejection (1993) from it on. Every lane runs both.
 const largeMean = 10
 
+// From hugeVariance on, a count's own density is lost to rounding, while the
+// normal one is within 1e-5 of it.
+const hugeVariance = 1e10
+
+// normalBeyond returns the exact log density of k, or if the variance is huge the
+// normal one that has the given peak.
+func normalBeyond(exact, k, mean, variance, peak value) value {
+	return variance.Less(num(hugeVariance)).Select(exact, peak.Sub(k.Sub(mean).Div(variance.Sqrt()).Square().Times(0.5)))
+}
+
 func poissonDraw(r tape.Random, lambda value) value {
 	small := lambda.Less(num(largeMean))
 	low, high := small.Select(lambda, zero), lambda.Max(num(largeMean))
@@ -18,7 +28,8 @@ func poissonDraw(r tape.Random, lambda value) value {
 		centre: high.Plus(0.43),
 		height: num(1.1328).Div(b.Plus(-3.4)).Plus(1.1239),
 	}
-	return small.Select(searched, hat.draw(r, func(k value) value { return poissonDensity(k, high) }))
+	peak := high.Log().Plus(logTwoPi).Times(-0.5)
+	return small.Select(searched, hat.draw(r, func(k value) value { return normalBeyond(poissonDensity(k, high), k, high, high, peak) }))
 }
 
 func binomialDraw(r tape.Random, probability, n value) value {
@@ -39,7 +50,9 @@ func binomialDraw(r tape.Random, probability, n value) value {
 		height: num(5.1).Div(b).Plus(2.83).Mul(spread),
 	}
 	atMode := binomialDensity(many.Plus(1).Mul(p).Floor(), p, many)
-	k := small.Select(searched, hat.draw(r, func(k value) value { return binomialDensity(k, p, many).Sub(atMode) }))
+	k := small.Select(searched, hat.draw(r, func(k value) value {
+		return normalBeyond(binomialDensity(k, p, many).Sub(atMode), k, many.Mul(p), spread.Square(), zero)
+	}))
 	return flipped.Select(n.Sub(k), k)
 }
 

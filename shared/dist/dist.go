@@ -60,10 +60,15 @@ type Dist struct {
 	shape func(p []tensor.Shape) (tensor.Shape, error)
 	// rules are the conditions on parameters beyond each one's own domain.
 	rules func(p Args) []Rule
+	// implied are more conditions on the parameters, which the density's formula
+	// already enforces. They serve only to say what is wrong.
+	implied func(p Args) []Rule
 	// support bounds each element, ends included. Nil is no bound.
 	support func(p Args) (low, high value)
 	// valid are the conditions on the value beyond its support.
 	valid func(x tensor.T, p Args) []Rule
+	// impliedValid is to valid as implied is to rules.
+	impliedValid func(x tensor.T) []Rule
 	// logDensity may assume that all the conditions hold. A scalar distribution
 	// reads x.V.
 	logDensity func(x tensor.T, p Args) value

@@ -36,7 +36,7 @@ var Beta = define(&Dist{
 	}),
 	tails: func(x value, p Args) (lower, upper value) { return betaTails(p[0].V, p[1].V, x, x.Complement()) },
 	draw: func(r tape.Random, p Args) value {
-		return LogGammaDraw(r, p[0].V).Sub(LogGammaDraw(r, p[1].V)).Logistic()
+		return offZero(LogGammaDraw(r, p[0].V).Sub(LogGammaDraw(r, p[1].V)).Logistic()).Min(num(1 - 0x1p-53))
 	},
 })
 

@@ -59,6 +59,9 @@ func (l Law) paramRules(all bool) []Rule {
 	if l.rules != nil {
 		rules = append(rules, l.rules(l.Args)...)
 	}
+	if l.implied != nil && all {
+		rules = append(rules, l.implied(l.Args)...)
+	}
 	if l.Low != nil && l.High != nil && all {
 		rules = append(rules, Rule{l.Low.LessEq(l.High), "the lower bound must not exceed the upper"})
 	}
@@ -66,7 +69,9 @@ func (l Law) paramRules(all bool) []Rule {
 }
 
 // ValueRules lists the conditions on the value x.
-func (l Law) ValueRules(x tensor.T) []Rule {
+func (l Law) ValueRules(x tensor.T) []Rule { return l.valueRules(x, true) }
+
+func (l Law) valueRules(x tensor.T, all bool) []Rule {
 	var rules []Rule
 	ordered := func(a, b tensor.T, text string) {
 		rules = append(rules, Rule{tensor.Zip(value.LessEq, a, b).All(), text})
@@ -86,6 +91,9 @@ func (l Law) ValueRules(x tensor.T) []Rule {
 	if l.valid != nil {
 		rules = append(rules, l.valid(x, l.Args)...)
 	}
+	if l.impliedValid != nil && all {
+		rules = append(rules, l.impliedValid(x)...)
+	}
 	if l.Function != nil {
 		agree := value.Equal
 		if l.agree != nil {
@@ -103,10 +111,12 @@ func (l Law) LogDensity(x tensor.T) *tape.Value {
 		density = l.logDensity(x, l.Args)
 	}
 	if l.Bounded() && !l.Censored && l.HasTails() {
-		density = density.Sub(l.enclosed().logMass)
+		// Bounds that enclose nothing must not make the density infinite.
+		mass := l.enclosed().logMass
+		density = density.Sub(infinity.Neg().Less(mass).Select(mass, infinity))
 	}
 	guards := zero
-	for _, r := range append(l.paramRules(false), l.ValueRules(x)...) {
+	for _, r := range append(l.paramRules(false), l.valueRules(x, false)...) {
 		guards = guards.Add(r.Holds.Guard())
 	}
 	return density.Add(guards)
@@ -173,7 +183,7 @@ func (l Law) enclosed() enclosure {
 	if l.Low != nil {
 		edge := l.Low
 		if l.Discrete {
-			edge = edge.Neg().Floor().Neg().Plus(-1)
+			edge = ceiling(edge).Plus(-1)
 		}
 		e.logBelow, fromLow = l.Tails(edge)
 		e.logMass = fromLow
@@ -194,7 +204,10 @@ func (l Law) enclosed() enclosure {
 // LogMass is the logarithm of the probability between the bounds of a bounded law.
 func (l Law) LogMass() *tape.Value { return l.enclosed().logMass }
 
-// Draw returns r.Len() instances drawn from the law, within its bounds.
+func ceiling(x value) value { return x.Neg().Floor().Neg() }
+
+// Draw returns r.Len() instances drawn from the law, within its bounds. A law
+// with no tails can only be censored, and its draws are merely moved inside.
 func (l Law) Draw(r tape.Random) *tape.Value {
 	switch {
 	case l.Function != nil:
@@ -202,6 +215,9 @@ func (l Law) Draw(r tape.Random) *tape.Value {
 		return t.Spread(r.Len(), t.Size())
 	case l.draw != nil && !l.Bounded():
 		return l.draw(r, l.Args)
+	case !l.HasTails():
+		drawn := tensor.T{V: l.draw(r, l.Args), N: r.Len(), Dims: l.dims()}
+		return l.confine(drawn)
 	}
 	u := r.Uniform()
 	lower, upper := u.Log(), u.LogComplement()
@@ -209,10 +225,22 @@ func (l Law) Draw(r tape.Random) *tape.Value {
 		return l.Quantile(lower, upper)
 	}
 	e := l.enclosed()
-	x := l.Quantile(e.logBelow.LogAdd(lower.Add(e.logMass)), e.logAbove.LogAdd(upper.Add(e.logMass)))
-	if l.Discrete {
-		return x
-	}
+	return l.confine(tensor.Scalar(l.Quantile(e.logBelow.LogAdd(lower.Add(e.logMass)), e.logAbove.LogAdd(upper.Add(e.logMass)))))
+}
+
+func (l Law) confine(x tensor.T) value {
 	low, high := l.Range()
-	return x.Max(low).Min(high)
+	if l.Discrete {
+		low, high = ceiling(low), high.Floor()
+	}
+	return tensor.Zip(value.Min, tensor.Zip(value.Max, x, tensor.Scalar(low)), tensor.Scalar(high)).V
+}
+
+func (l Law) dims() tensor.Shape {
+	shapes := make([]tensor.Shape, len(l.Args))
+	for k, a := range l.Args {
+		shapes[k] = a.Dims
+	}
+	dims, _ := l.Shape(shapes) // checked when the law was made
+	return dims
 }

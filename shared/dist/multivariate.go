@@ -20,17 +20,18 @@ func meanAndMatrix(p []tensor.Shape) (tensor.Shape, error) {
 	return p[0], nil
 }
 
-// definite is the rule that a matrix is symmetric and positive definite.
-func definite(name string, m tensor.T) Rule {
-	diagonal := m.Cholesky().Diagonal()
-	positive := diagonal.With(zero.Less(diagonal.V)).All()
-	// Matrices that users compute element by element are symmetric only to rounding.
-	gaps := m.With(m.V.Sub(m.Transpose().V).Abs()).Sum()
-	return Rule{positive.And(gaps.LessEq(m.Diagonal().Sum().Times(1e-6))), "the " + name + " must be symmetric and positive definite"}
+func symmetric(name string, m tensor.T) []Rule {
+	return []Rule{{m.Symmetric(), "the " + name + " must be symmetric"}}
 }
 
-func definiteParam(k int, name string) func(Args) []Rule {
-	return func(p Args) []Rule { return []Rule{definite(name, p[k])} }
+// definite is implied by any density that takes the matrix's determinant from its factor.
+func definite(name string, m tensor.T) []Rule {
+	return []Rule{{m.Cholesky().HalfLogDet().IsFinite(), "the " + name + " must be positive definite"}}
+}
+
+// ofParam applies a rule for matrices to parameter k.
+func ofParam(k int, name string, rule func(string, tensor.T) []Rule) func(Args) []Rule {
+	return func(p Args) []Rule { return rule(name, p[k]) }
 }
 
 func squaredLength(t tensor.T) value { return t.With(t.V.Square()).Sum() }
@@ -47,10 +48,11 @@ func standardNormals(r tape.Random, dims tensor.Shape) tensor.T {
 
 // MultiNormal is dmnorm(mean, precision).
 var MultiNormal = define(&Dist{
-	Name:   "dmnorm",
-	Params: []Param{meanVector, {Name: "precision", Rank: Matrix}},
-	shape:  meanAndMatrix,
-	rules:  definiteParam(1, "precision"),
+	Name:    "dmnorm",
+	Params:  []Param{meanVector, {Name: "precision", Rank: Matrix}},
+	shape:   meanAndMatrix,
+	rules:   ofParam(1, "precision", symmetric),
+	implied: ofParam(1, "precision", definite),
 	logDensity: func(x tensor.T, p Args) value {
 		distance, halfLogDet := mahalanobis(x, p[0], p[1])
 		return halfLogDet.Sub(distance.Times(0.5)).Plus(-float64(x.Size()) * logTwoPi / 2)
@@ -62,10 +64,11 @@ var MultiNormal = define(&Dist{
 
 // MultiNormalCovariance is dmnorm.vcov(mean, covariance).
 var MultiNormalCovariance = define(&Dist{
-	Name:   "dmnorm.vcov",
-	Params: []Param{meanVector, {Name: "covariance", Rank: Matrix}},
-	shape:  meanAndMatrix,
-	rules:  definiteParam(1, "covariance"),
+	Name:    "dmnorm.vcov",
+	Params:  []Param{meanVector, {Name: "covariance", Rank: Matrix}},
+	shape:   meanAndMatrix,
+	rules:   ofParam(1, "covariance", symmetric),
+	implied: ofParam(1, "covariance", definite),
 	logDensity: func(x tensor.T, p Args) value {
 		factor := p[1].Cholesky()
 		distance := squaredLength(factor.Solve(tensor.Zip(value.Sub, x, p[0]), true))
@@ -77,10 +80,11 @@ var MultiNormalCovariance = define(&Dist{
 })
 
 var _ = define(&Dist{
-	Name:   "dmt",
-	Params: []Param{meanVector, {Name: "precision", Rank: Matrix}, freedom},
-	shape:  meanAndMatrix,
-	rules:  definiteParam(1, "precision"),
+	Name:    "dmt",
+	Params:  []Param{meanVector, {Name: "precision", Rank: Matrix}, freedom},
+	shape:   meanAndMatrix,
+	rules:   ofParam(1, "precision", symmetric),
+	implied: ofParam(1, "precision", definite),
 	logDensity: func(x tensor.T, p Args) value {
 		distance, halfLogDet := mahalanobis(x, p[0], p[1])
 		k, d := p[2].V, float64(x.Size())
@@ -99,9 +103,11 @@ var Wishart = define(&Dist{
 	shape:  shapeOfFirst,
 	rules: func(p Args) []Rule {
 		enough := num(float64(p[0].Dims.Order() - 1)).Less(p[1].V)
-		return []Rule{definite("scale", p[0]), {enough, "the degrees of freedom must exceed the number of rows less one"}}
+		return append(symmetric("scale", p[0]), Rule{enough, "the degrees of freedom must exceed the number of rows less one"})
 	},
-	valid: func(x tensor.T, _ Args) []Rule { return []Rule{definite("value", x)} },
+	implied:      ofParam(0, "scale", definite),
+	valid:        func(x tensor.T, _ Args) []Rule { return symmetric("value", x) },
+	impliedValid: func(x tensor.T) []Rule { return definite("value", x) },
 	logDensity: func(x tensor.T, p Args) value {
 		order, k := x.Dims.Order(), p[1].V
 		d := float64(order)
@@ -151,7 +157,8 @@ var Dirichlet = define(&Dist{
 		logs := tensor.T{V: LogGammaDraw(r.Each(size), p[0].Spread(r.Len(), size)), N: r.Len(), Dims: p[0].Dims}
 		parts := tensor.Zip(value.Sub, logs, tensor.Scalar(logs.Reduce(value.Max)))
 		parts.V = parts.V.Exp()
-		return tensor.Zip(value.Div, parts, tensor.Scalar(parts.Sum())).V
+		shares := tensor.Zip(value.Div, parts, tensor.Scalar(parts.Sum()))
+		return tensor.Zip(func(x, weight value) value { return weight.Select(offZero(x), zero) }, shares, p[0]).V
 	},
 }, "ddirich")
 

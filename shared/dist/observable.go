@@ -11,13 +11,7 @@ var Interval = define(&Dist{
 	Name:     "dinterval",
 	Params:   []Param{{Name: "value"}, {Name: "cut points", Rank: Vector}},
 	Discrete: true,
-	rules: func(p Args) []Rule {
-		last := p[1].Size() - 1
-		if last == 0 {
-			return nil
-		}
-		return []Rule{{tensor.Zip(value.Less, p[1].Part(0, last), p[1].Part(1, last)).All(), "the cut points must increase"}}
-	},
+	rules:    func(p Args) []Rule { return []Rule{{p[1].Increasing(), "the cut points must increase"}} },
 	support:  func(p Args) (low, high value) { return zero, num(float64(p[1].Size())) },
 	Function: func(p Args) tensor.T { return tensor.Scalar(tensor.Zip(value.Less, p[1], p[0]).Sum()) },
 })
@@ -52,11 +46,17 @@ var Rounded = define(&Dist{
 	Name:   "dround",
 	Params: []Param{{Name: "value"}, {Name: "number of digits"}},
 	Function: func(p Args) tensor.T {
-		scale := num(10).Pow(p[1].V)
-		return tensor.Scalar(p[0].V.Mul(scale).Round().Div(scale))
+		x, digits := p.two()
+		finer, coarser := num(10).Pow(digits.Max(zero)), num(10).Pow(digits.Neg().Max(zero))
+		return tensor.Scalar(roundToEven(x.Mul(finer).Div(coarser)).Mul(coarser).Div(finer))
 	},
 	agree: nearly,
 })
+
+func roundToEven(x value) value {
+	up := x.Round()
+	return up.Sub(up.Sub(x).Equal(num(0.5)).And(up.Times(0.5).IsWhole().Not()))
+}
 
 // nearly is equality up to the rounding that sums of fractions gather.
 func nearly(a, b value) value { return a.Sub(b).Abs().LessEq(a.Abs().MulAdd(num(1e-12), num(1e-9))) }

@@ -16,7 +16,7 @@ var Gamma = define(&Dist{
 	support:    fromZero,
 	logDensity: scalar(func(x value, p Args) value { return gammaDensity(x, p[0].V, p[1].V) }),
 	tails:      func(x value, p Args) (lower, upper value) { return gammaTails(p[0].V, x.Mul(p[1].V)) },
-	draw:       func(r tape.Random, p Args) value { return GammaDraw(r, p[0].V).Div(p[1].V) },
+	draw:       func(r tape.Random, p Args) value { return offZero(GammaDraw(r, p[0].V).Div(p[1].V)) },
 })
 
 func gammaDensity(x, a, b value) value {
@@ -29,6 +29,10 @@ var (
 )
 
 func gammaTails(a, x value) (lower, upper value) { return gammaLower(a, x), gammaUpper(a, x) }
+
+// offZero rounds a draw that has underflowed up and not down, since a small shape
+// makes the density at zero infinite.
+func offZero(x value) value { return x.Max(num(0x1p-1022)) }
 
 // GammaDraw draws from the gamma distribution with the given shape and rate 1.
 func GammaDraw(r tape.Random, shape *tape.Value) *tape.Value {
@@ -112,7 +116,7 @@ var ChiSquare = define(&Dist{
 	support:    fromZero,
 	logDensity: scalar(func(x value, p Args) value { return gammaDensity(x, p[0].V.Times(0.5), num(0.5)) }),
 	tails:      func(x value, p Args) (lower, upper value) { return gammaTails(p[0].V.Times(0.5), x.Times(0.5)) },
-	draw:       func(r tape.Random, p Args) value { return GammaDraw(r, p[0].V.Times(0.5)).Times(2) },
+	draw:       func(r tape.Random, p Args) value { return offZero(GammaDraw(r, p[0].V.Times(0.5)).Times(2)) },
 }, "dchisq")
 
 var (
@@ -130,7 +134,7 @@ var _ = define(&Dist{
 		return noncentralLower(x, p[0].V, p[1].V), noncentralUpper(x, p[0].V, p[1].V)
 	},
 	draw: func(r tape.Random, p Args) value {
-		return GammaDraw(r, p[0].V.Times(0.5).Add(poissonDraw(r, p[1].V.Times(0.5)))).Times(2)
+		return offZero(GammaDraw(r, p[0].V.Times(0.5).Add(poissonDraw(r, p[1].V.Times(0.5)))).Times(2))
 	},
 })
 
@@ -144,7 +148,9 @@ var _ = define(&Dist{
 		return constant.Add(b.Mul(r).Plus(-1).MulZero(x.Log())).Sub(power(lambda.Mul(x), b))
 	}),
 	tails: func(x value, p Args) (lower, upper value) { return gammaTails(p[0].V, power(p[1].V.Mul(x), p[2].V)) },
-	draw:  func(r tape.Random, p Args) value { return LogGammaDraw(r, p[0].V).Div(p[2].V).Exp().Div(p[1].V) },
+	draw: func(r tape.Random, p Args) value {
+		return offZero(LogGammaDraw(r, p[0].V).Div(p[2].V).Exp().Div(p[1].V))
+	},
 }, "dggamma")
 
 var _ = define(&Dist{
@@ -164,7 +170,7 @@ var _ = define(&Dist{
 	},
 	draw: func(r tape.Random, p Args) value {
 		n, m := p.two()
-		return LogGammaDraw(r, n.Times(0.5)).Sub(LogGammaDraw(r, m.Times(0.5))).Exp().Mul(m.Div(n))
+		return offZero(LogGammaDraw(r, n.Times(0.5)).Sub(LogGammaDraw(r, m.Times(0.5))).Exp().Mul(m.Div(n)))
 	},
 })
 

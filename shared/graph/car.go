@@ -2,12 +2,14 @@ package graph
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/graph/simple"
 	"gonum.org/v1/gonum/graph/topo"
 
 	"github.com/mixwell/mixwell/shared/data"
+	"github.com/mixwell/mixwell/shared/dist"
 	"github.com/mixwell/mixwell/shared/source"
 	"github.com/mixwell/mixwell/shared/syntax"
 	"github.com/mixwell/mixwell/shared/tape"
@@ -32,10 +34,14 @@ type areaMap struct {
 	rank              int       // areas less islands
 }
 
-// expandCars replaces the car.normal statements that define v.
+// expandCars replaces the car.normal statements that define v, and those of an
+// unobserved drw1, which is the same on a line.
 func (c *compiler) expandCars(v *Variable) error {
 	for _, s := range slices.Clone(v.statements) {
-		if stmt, ok := s.Stmt.(*syntax.Sample); ok && stmt.Dist.Name == carName {
+		if stmt, ok := s.Stmt.(*syntax.Sample); ok && (stmt.Dist.Name == carName || stmt.Dist.Name == dist.RandomWalk.Name && v.data == nil) {
+			if checkDistribution(stmt) != nil {
+				return errReported // by checkNames
+			}
 			s.link = finished
 			v.statements = slices.DeleteFunc(v.statements, func(other *statement) bool { return other == s })
 			if err := c.expandCar(s, stmt); err != nil {
@@ -47,20 +53,56 @@ func (c *compiler) expandCars(v *Variable) error {
 	return nil
 }
 
-func (c *compiler) expandCar(s *statement, stmt *syntax.Sample) error {
+// mapArgument evaluates an argument that all the instances of s must share.
+func (c *compiler) mapArgument(s *statement, e syntax.Expr, what string) ([]float64, error) {
+	if mentionsCounter(e, s.loops) {
+		return nil, source.Errorf(e.Position(), "%s must be the same in every round of a loop", what).Hintf("write a statement for each round")
+	}
+	t, err := c.constantTensor(e, once(), what)
+	if err != nil {
+		return nil, err
+	}
+	return t.Instance(0), nil
+}
+
+// areasOf reads the arguments of car.normal or drw1.
+func (c *compiler) areasOf(s *statement, call *syntax.Call) (areas areaMap, tau syntax.Expr, err error) {
+	if call.Name != carName {
+		positions, err := c.mapArgument(s, call.Args[1], "the positions of drw1")
+		if err != nil {
+			return areas, nil, err
+		}
+		areas.rank = len(positions) - 1
+		for k, x := range positions {
+			if areas.rank == 0 || !(math.Abs(x-positions[0]-float64(k)) <= 1e-6) {
+				return areas, nil, source.Errorf(call.Args[1].Position(), "the positions of drw1 must be two or more, in steps of 1").Hintf("write drw1(tau, 1:n)")
+			}
+			areas.joined = append(areas.joined, float64(k+1))
+		}
+		areas.from, areas.to, areas.weights = areas.joined[:areas.rank], areas.joined[1:], slices.Repeat([]float64{1}, areas.rank)
+		return areas, call.Args[0], nil
+	}
 	var args [3][]float64
 	for k := range args {
-		t, err := c.constantTensor(stmt.Dist.Args[k], once(), "the "+carParams[k]+" of "+carName)
-		if err != nil {
-			return err
+		if args[k], err = c.mapArgument(s, call.Args[k], "the "+carParams[k]+" of "+carName); err != nil {
+			return areas, nil, err
 		}
-		args[k] = t.Instance(0)
 	}
-	areas, err := readAreaMap(args[0], args[1], args[2])
+	if areas, err = readAreaMap(args[0], args[1], args[2]); err != nil {
+		return areas, nil, source.Errorf(call.Pos, "%s: %v", carName, err).Hintf("the order is %s(adj[], weights[], num[], tau)", carName)
+	}
+	return areas, call.Args[3], nil
+}
+
+func (c *compiler) expandCar(s *statement, stmt *syntax.Sample) error {
+	areas, tau, err := c.areasOf(s, stmt.Dist)
 	if err != nil {
-		return source.Errorf(stmt.Dist.Pos, "%s: %v", carName, err).Hintf("the order is %s(adj[], weights[], num[], tau)", carName)
+		return err
 	}
-	area, err := c.areaElement(stmt.Left, len(args[2]))
+	if err := c.checkScalar(s, tau, "the precision of "+stmt.Dist.Name); err != nil {
+		return err
+	}
+	area, err := c.areaElement(s, len(areas.joined)+len(areas.alone))
 	if err != nil {
 		return err
 	}
@@ -76,7 +118,6 @@ func (c *compiler) expandCar(s *statement, stmt *syntax.Sample) error {
 		v.data, v.hidden = &data.Array{Name: v.Name, Dims: []int{len(values)}, Values: values}, true
 		return &syntax.Ref{At: at, Name: v.Name, Subscripts: []syntax.Expr{&syntax.Ref{At: at, Name: counter}}}
 	}
-	tau := stmt.Dist.Args[3]
 	gap := binary("-", area(each(areas.from)), area(each(areas.to)))
 	first := len(c.statements)
 	c.add([]syntax.Stmt{
@@ -89,8 +130,24 @@ func (c *compiler) expandCar(s *statement, stmt *syntax.Sample) error {
 	return nil
 }
 
-// areaElement returns a function that names one area of left, which must be a vector of n.
-func (c *compiler) areaElement(left *syntax.Ref, n int) (func(area syntax.Expr) *syntax.Ref, error) {
+// checkScalar looks at the shape of e, which a target term would add up in silence.
+func (c *compiler) checkScalar(s *statement, e syntax.Expr, what string) error {
+	d, err := c.unroll(s.loops)
+	if err != nil {
+		return err
+	}
+	return d.inParts(func(d *domain) error {
+		t, err := c.term(e, d, forShape)
+		if err == nil && len(t.dims) > 0 {
+			return source.Errorf(e.Position(), "%s must be a scalar, but is %v", what, t.dims).Hintf("give it an index")
+		}
+		return err
+	})
+}
+
+// areaElement returns a function that names one area on the left of s, which must be a vector of n.
+func (c *compiler) areaElement(s *statement, n int) (func(area syntax.Expr) *syntax.Ref, error) {
+	left := s.left
 	subscripts := left.Subscripts
 	if subscripts == nil {
 		subscripts = []syntax.Expr{nil}
@@ -105,12 +162,12 @@ func (c *compiler) areaElement(left *syntax.Ref, n int) (func(area syntax.Expr) 
 	}
 	before := 0.0
 	if r, ok := subscripts[k].(*syntax.Range); ok {
-		from, count, err := c.slice(r, once())
+		areas, err := c.mapArgument(s, &syntax.Range{At: r.At, From: r.From, To: r.To}, "the range of "+left.Name)
 		if err != nil {
 			return nil, err
 		}
-		if before = from.At(0) - 1; count != n {
-			return nil, source.Errorf(left.Pos, "%s has %d elements, but there are %d numbers of neighbours", left, count, n)
+		if before = areas[0] - 1; len(areas) != n {
+			return nil, source.Errorf(left.Pos, "%s has %d elements, but the right side gives %d", left, len(areas), n).Hintf("write %s[1:%d]", left.Name, n)
 		}
 	}
 	return func(area syntax.Expr) *syntax.Ref {

@@ -3,6 +3,7 @@ package graph
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/mixwell/mixwell/shared/dist"
@@ -12,14 +13,62 @@ import (
 	"github.com/mixwell/mixwell/shared/tensor"
 )
 
+// checkConstants finds the first constant node of each statement that is not a
+// number. That is a fault if anything reads it, and it reports whether none is.
+func (c *compiler) checkConstants(order []int32) (fine bool) {
+	isNaN := func(element int32) bool { return c.known[element] && math.IsNaN(c.value[element]) }
+	spoilt, seen := map[int32]bool{}, map[*statement]bool{}
+	var elements []int32
+	fine = true
+	for _, id := range order {
+		n, b := &c.nodes[id], c.BatchOf(id)
+		if n.status != fixed {
+			continue
+		}
+		if len(spoilt) > 0 && slices.ContainsFunc(c.parentsOf(id), func(p int32) bool { return spoilt[p] }) {
+			spoilt[id] = true
+		} else if b != nil {
+			elements = b.left.appendElements(elements[:0], n.row)
+			k := slices.IndexFunc(elements, isNaN)
+			if k < 0 {
+				continue
+			}
+			if spoilt[id] = true; c.childRun[id] < c.childRun[id+1] || c.shared[elements[k]] {
+				_, fine = c.report(c.notANumber(elements[k])), false
+			} else if fault := c.notANumber(elements[k]); !seen[b.statement] {
+				c.Warnings, seen[b.statement] = append(c.Warnings, fmt.Sprintf("%v: %s", fault.Pos, fault.Message)), true
+			}
+		}
+	}
+	return fine
+}
+
+func (c *compiler) notANumber(element int32) *source.Error {
+	return source.Errorf(c.BatchOf(c.owner[element]).Pos(), "%s is not a number", c.ElementName(element)).
+		Hintf("look for 0/0, the log or root of a negative number, or inverse or logdet of a matrix that is not symmetric and positive definite")
+}
+
 // checkLaws finds the parameters and data that are wrong whatever the unknowns
 // are, and narrows the spans of discrete nodes.
 func (c *compiler) checkLaws() {
 	var m tape.Module
 	scope := c.NewScope(m.Scratch(max(len(c.Free), 2)).Value())
+	if len(c.faults) > 0 { // what a faulty statement defines could be anything
+		var unknown []int32
+		for element, id := range c.owner {
+			if id != none && c.nodes[id].batch == none && !c.known[element] {
+				unknown = append(unknown, int32(element))
+			}
+		}
+		scope.Set(unknown, m.Scratch(len(unknown)+1).Value())
+	}
 	for _, b := range c.Batches {
 		if b.Kind != Stochastic {
 			continue
+		}
+		if b.Dist == dist.Sample && !b.Observed && slices.ContainsFunc(b.Nodes, c.Informed) {
+			_ = c.report(source.Errorf(b.Pos(), "%s is unobserved and has data below it, which %s does not allow", b.statement.left, b.Dist.Name).
+				Hintf("give it in the data, or use a dbern for each item"))
 		}
 		law, x := scope.Law(b.Nodes), scope.Value(b.Nodes)
 		rules := law.ParamRules()
@@ -31,7 +80,7 @@ func (c *compiler) checkLaws() {
 			_ = c.report(fault)
 			continue
 		}
-		if b.Observed && b.Dist.Discrete && !x.V.Span().Whole {
+		if b.Observed && b.Dist.Discrete && x.V.IsConstant() && !x.V.Span().Whole {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%v: some observed counts of %s are not whole numbers; %s is extended to them by the gamma function",
 				b.Pos(), b.left.variable.Name, b.Dist.Name))
 		}

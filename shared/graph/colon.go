@@ -30,8 +30,9 @@ func hasAmbiguousColon(file *syntax.File) bool {
 	return found
 }
 
-// reading returns the expression that e means.
+// reading returns what e means as a whole index or as a loop's range.
 func (c *compiler) reading(e syntax.Expr) syntax.Expr {
+	e = unwrap(e)
 	if r, ok := e.(*syntax.Range); ok && r.Tight != nil && c.tight {
 		return r.Tight
 	}
@@ -40,17 +41,17 @@ func (c *compiler) reading(e syntax.Expr) syntax.Expr {
 
 // noteRange records that an ambiguous e gave count numbers with the given total.
 func (c *compiler) noteRange(e syntax.Expr, count, total float64) {
-	if r, ok := e.(*syntax.Range); ok && r.Tight != nil {
+	if r, ok := unwrap(e).(*syntax.Range); ok && r.Tight != nil {
 		c.colons = append(c.colons, colonReading{r, count, total})
 	}
 }
 
 func chooseReading(loose, tight *compiler) (*Graph, error) {
+	if len(tight.faults) < len(loose.faults) {
+		return tight.result()
+	}
 	if len(tight.faults) > 0 {
 		return loose.result()
-	}
-	if len(loose.faults) > 0 {
-		return tight.result()
 	}
 	digest := func(c *compiler, r *syntax.Range) (count, total float64) {
 		for _, seen := range c.colons {

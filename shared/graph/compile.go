@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mixwell/mixwell/shared/data"
@@ -46,6 +47,8 @@ type compiler struct {
 	*Graph
 	statements []*statement
 	faults     source.Errors
+	faulty     map[source.Pos]bool
+	missing    map[string]*source.Error // by the name that nothing defines
 	// tight reads a:b-1 as JAGS does. The two readings are compared through colons.
 	tight  bool
 	colons []colonReading
@@ -54,14 +57,15 @@ type compiler struct {
 	shared      map[int32]bool // the same, as a set
 	sizing      []string       // the variables being declared
 	inDataBlock bool
+	unrolled    map[*syntax.For]*domain // by the innermost loop
+	// narrow confines each random index to the values that it can take.
+	narrow bool
+	cyclic bool
 }
 
 // Compile unrolls a parsed model against its data. Its error is a
 // [source.Errors] with every fault that it found.
 func Compile(file *syntax.File, given data.Set) (*Graph, error) {
-	if err := checkNames(file).Err(); err != nil {
-		return nil, err
-	}
 	loose := compileReading(file, given, false)
 	if !hasAmbiguousColon(file) {
 		return loose.result()
@@ -73,23 +77,58 @@ func (c *compiler) result() (*Graph, error) {
 	if err := c.faults.Err(); err != nil {
 		return nil, err
 	}
+	c.finish()
 	return c.Graph, nil
+}
+
+// finish lays out the data that the model does not read, since a later expression
+// may, and must not change a graph that others are using. It lets go of the counters.
+func (c *compiler) finish() {
+	for _, name := range slices.Sorted(maps.Keys(c.byName)) {
+		if v := c.byName[name]; !v.allocated {
+			if v.progress = finished; v.data == nil || c.allocate(v, v.data.Dims, source.Pos{}) != nil {
+				delete(c.byName, name)
+			}
+		}
+	}
+	for _, b := range c.Batches {
+		b.domain.columns, b.statement.domain.columns = nil, nil
+	}
+	c.unrolled = nil
+}
+
+// compileBlock takes a random index to reach all of its dimension, which keeps
+// batches whole. If that closes a cycle, as in x[t] ~ dnorm(x[t - lag], 1), it
+// tries again with narrower reaches.
+func compileBlock(file *syntax.File, inDataBlock bool, given data.Set, tight bool) *compiler {
+	for narrow := false; ; narrow = true {
+		c := newCompiler(file.Vars, given)
+		c.tight, c.narrow, c.inDataBlock = tight, narrow, inDataBlock
+		for _, fault := range checkNames(file) {
+			_ = c.report(fault)
+		}
+		if inDataBlock {
+			c.add(file.Data, nil, false)
+		} else {
+			c.add(file.Model, nil, false)
+		}
+		if c.build(); narrow || !c.cyclic || !slices.ContainsFunc(c.Batches, (*Batch).hasRandomIndex) {
+			return c
+		}
+	}
 }
 
 func compileReading(file *syntax.File, given data.Set, tight bool) *compiler {
 	var first *compiler
 	if len(file.Data) > 0 {
-		first = newCompiler(file.Data, file.Vars, given, tight)
-		first.inDataBlock = true
-		if first.build(); len(first.faults) == 0 {
+		if first = compileBlock(file, true, given, tight); len(first.faults) == 0 {
 			given = first.dataBlockResults(given)
 		}
 		if len(first.faults) > 0 {
 			return first
 		}
 	}
-	c := newCompiler(file.Model, file.Vars, given, tight)
-	c.build()
+	c := compileBlock(file, false, given, tight)
 	if first != nil {
 		c.colons = append(c.colons, first.colons...)
 	}
@@ -115,17 +154,21 @@ func describeLevels(a *data.Array) string {
 	return fmt.Sprintf("%s is text, numbered as levels: %s", a.Name, listedUpTo(levels, 1000))
 }
 
-func newCompiler(body []syntax.Stmt, vars []*syntax.Ref, given data.Set, tight bool) *compiler {
-	c := &compiler{Graph: &Graph{byName: map[string]*Variable{}}, tight: tight, shared: map[int32]bool{}}
+func newCompiler(vars []*syntax.Ref, given data.Set) *compiler {
+	c := &compiler{Graph: &Graph{byName: map[string]*Variable{}}, shared: map[int32]bool{}, unrolled: map[*syntax.For]*domain{}}
 	c.compiler = c
+	c.forgetFaults()
 	for _, a := range given {
 		c.named(a.Name).data = a
 	}
 	for _, ref := range vars {
 		c.named(ref.Name).declared = &declaration{ref}
 	}
-	c.add(body, nil, false)
 	return c
+}
+
+func (c *compiler) forgetFaults() {
+	c.faults, c.faulty, c.missing = nil, map[source.Pos]bool{}, map[string]*source.Error{}
 }
 
 func (c *compiler) named(name string) *Variable {
@@ -156,36 +199,44 @@ func (c *compiler) add(body []syntax.Stmt, loops []*syntax.For, hidden bool) {
 	}
 }
 
+// build carries on past faults as far as it can, to find those that are independent.
 func (c *compiler) build() {
+	if c.report(c.countNodes()) != nil {
+		return
+	}
 	for k := 0; k < len(c.statements); k++ { // linking may add statements
 		_ = c.linkStatement(c.statements[k]) // faults are recorded where they are found
 	}
-	if len(c.faults) > 0 {
+	order := c.sortNodes(false, c.reportCycle)
+	if c.cyclic {
 		return
 	}
-	order := c.sortNodes()
-	if len(c.faults) > 0 {
-		return
+	for id := range c.nodes {
+		if n := &c.nodes[id]; n.statement != none && n.batch == none {
+			n.status = varying // its statement has a fault
+		}
 	}
 	c.rankStatements()
 	_ = c.settle(order)
-	c.checkTransformed()
-	c.readCensoring()
-	if len(c.faults) > 0 {
-		return
+	if len(c.faults) == 0 {
+		c.checkTransformed()
+		c.readCensoring()
 	}
 	c.assignSlots()
 	c.findChildren(order)
-	c.checkLaws()
+	if c.checkConstants(order) {
+		c.checkLaws()
+	}
 }
 
-// report records err, unless it has been recorded already, and returns errReported.
+// report records err, unless its place has a fault already. It returns
+// errReported, or nil for nil.
 func (c *compiler) report(err error) error {
-	if fault, ok := errors.AsType[*source.Error](err); ok {
-		again := slices.ContainsFunc(c.faults, func(e *source.Error) bool { return e.Pos == fault.Pos })
-		if !again {
-			c.faults = append(c.faults, fault)
-		}
+	if err == nil {
+		return nil
+	}
+	if fault, ok := errors.AsType[*source.Error](err); ok && !c.faulty[fault.Pos] {
+		c.faults, c.faulty[fault.Pos] = append(c.faults, fault), true
 	}
 	return errReported
 }

@@ -17,9 +17,9 @@ func (c *compiler) dataBlockResults(given data.Set) data.Set {
 	var random []int32
 	for _, b := range c.Batches {
 		switch {
-		case b.Kind == Logical:
-		case c.isEvidence(b):
-			_ = c.report(source.Errorf(b.Pos(), "a data block can only compute values and draw them, and this statement does neither").
+		case b.Kind == Logical, b.Observed:
+		case c.isEvidence(b) || slices.ContainsFunc(b.Nodes, c.Informed):
+			_ = c.report(source.Errorf(b.Pos(), "a data block can only compute values and draw them from their priors, and this statement needs more").
 				Hintf("move it to the model block"))
 			return nil
 		default:
@@ -35,7 +35,10 @@ func (c *compiler) dataBlockResults(given data.Set) data.Set {
 		column := scope.Elements(tape.Sequence(int(v.First), v.Size()))
 		a := &data.Array{Name: v.Name, Dims: v.Dims, Pos: v.statements[0].left.Pos, Values: make([]float64, v.Size())}
 		for i := range a.Values {
-			a.Values[i] = column.At(i)
+			if a.Values[i] = column.At(i); math.IsNaN(a.Values[i]) && c.owner[v.First+int32(i)] != none {
+				_ = c.report(c.notANumber(v.First + int32(i))) // it would pass for a missing value
+				return nil
+			}
 		}
 		results = append(slices.DeleteFunc(results, func(old *data.Array) bool { return old.Name == a.Name }), a)
 	}

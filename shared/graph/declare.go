@@ -44,7 +44,7 @@ func (c *compiler) declare(v *Variable, pos source.Pos) error {
 
 func (c *compiler) selfSized(v *Variable, pos source.Pos) error {
 	chain := append(slices.Clone(c.sizing[slices.Index(c.sizing, v.Name):]), v.Name)
-	return source.Errorf(pos, "%s depends on itself: %s", v.Name, listed(chain)).
+	return source.Errorf(pos, "%s depends on itself: %s", v.Name, needing(chain)).
 		Hintf("a node is defined once, from other nodes; if only its size is at issue, write out the ranges on the left")
 }
 
@@ -95,10 +95,11 @@ func (c *compiler) givenDims(v *Variable) (dims []int, ok bool, err error) {
 		}
 		return v.data.Dims, true, nil
 	}
+	if slices.Contains(v.declared.Subscripts, nil) { // x[,] leaves the size to the data or the model
+		v.declared = nil
+		return c.givenDims(v)
+	}
 	for _, e := range v.declared.Subscripts {
-		if e == nil {
-			return nil, false, source.Errorf(v.declared.Pos, "the declaration of %s lacks a dimension", v.Name)
-		}
 		extent, err := c.wholeScalar(e, once(), "a declaration")
 		if err != nil {
 			return nil, false, err
@@ -106,8 +107,8 @@ func (c *compiler) givenDims(v *Variable) (dims []int, ok bool, err error) {
 		dims = append(dims, int(min(max(extent.At(0), 0), MostElements+1)))
 	}
 	if v.data != nil && !slices.Equal(tensor.ShapeOf(dims...), tensor.ShapeOf(v.data.Dims...)) {
-		return nil, false, source.Errorf(v.declared.Pos, "%s is declared as %v, but the data at %v make it %v",
-			v.Name, tensor.Shape(dims), v.data.Pos, tensor.Shape(v.data.Dims))
+		return nil, false, source.Errorf(v.declared.Pos, "%s is declared as %v, but %s make it %v",
+			v.Name, tensor.Shape(dims), v.origin(), tensor.Shape(v.data.Dims)).Hintf("mend the declaration, or remove it: the data give the size")
 	}
 	return dims, true, nil
 }
@@ -195,7 +196,7 @@ func isScalarDist(s *syntax.Sample) bool {
 func (c *compiler) allocate(v *Variable, dims []int, pos source.Pos) error {
 	size := 1.0
 	for _, extent := range dims {
-		size *= float64(extent)
+		size *= float64(max(extent, 1))
 	}
 	if size+float64(len(c.value)) > MostElements {
 		return source.Errorf(pos, "%s is too large: the variables of a model may have %d elements in all", v.Name, MostElements).
@@ -203,7 +204,7 @@ func (c *compiler) allocate(v *Variable, dims []int, pos source.Pos) error {
 	}
 	v.Dims, v.First, v.allocated = dims, int32(len(c.value)), true
 	c.Variables = append(c.Variables, v)
-	n := int(size)
+	n := v.Size()
 	if v.data != nil {
 		c.value = append(c.value, v.data.Values...)
 	} else {
@@ -245,8 +246,8 @@ func (c *compiler) claim(s *statement, d *domain) error {
 	for row, id := range d.nodes {
 		elements = left.appendElements(elements[:0], int32(row))
 		for _, element := range elements {
-			if logical && c.known[element] {
-				return source.Errorf(s.left.Pos, "%s is computed here, but the data at %v give it as %g", c.ElementName(element), left.variable.data.Pos, c.value[element]).
+			if v := left.variable; logical && v.data != nil && !math.IsNaN(v.data.Values[element-v.First]) {
+				return source.Errorf(s.left.Pos, "%s is computed here, but %s give it as %g", c.ElementName(element), v.origin(), c.value[element]).
 					Hintf("remove it from the data, or make it NA there")
 			}
 			if earlier := c.owner[element]; earlier != none {

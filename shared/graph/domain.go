@@ -103,31 +103,41 @@ func (d *domain) inParts(work func(*domain) error) error {
 // unroll lists the instances of a statement inside loops.
 func (c *compiler) unroll(loops []*syntax.For) (*domain, error) {
 	d := once()
-	for _, loop := range loops {
-		inner := &domain{counters: append(slices.Clip(d.counters), loop.Counter)}
-		inner.columns = make([][]float64, len(inner.counters))
-		if err := d.inParts(func(d *domain) error { return c.extend(inner, d, loop) }); err != nil {
-			return nil, err
+	for k, loop := range loops {
+		inner := c.unrolled[loop]
+		if inner == nil {
+			inner = &domain{counters: append(slices.Clip(d.counters), loop.Counter)}
+			inner.columns = make([][]float64, len(inner.counters))
+			if err := d.inParts(func(d *domain) error { return c.extend(inner, d, loops, k) }); err != nil {
+				return nil, err
+			}
+			c.unrolled[loop] = inner
 		}
 		d = inner
 	}
-	return d, nil
+	if len(c.nodes)+d.n > MostNodes && len(loops) > 0 {
+		return nil, tooManyNodes(loops[len(loops)-1], float64(len(c.nodes)+d.n))
+	}
+	own := *d // each statement has nodes of its own
+	return &own, nil
 }
 
-// extend adds to inner the instances that loop makes of those in outer.
-func (c *compiler) extend(inner, outer *domain, loop *syntax.For) error {
-	const use = "a loop's range"
+const loopRange = "a loop's range"
+
+// extend adds to inner the instances that loop k makes of those in outer.
+func (c *compiler) extend(inner, outer *domain, loops []*syntax.For, k int) error {
+	loop := loops[k]
 	var count func(row int) float64
 	var counter func(row, k int) float64
-	if r, ok := unwrap(c.reading(loop.Over)).(*syntax.Range); ok {
-		from, to, err := c.ends(r, outer, use)
+	if r, ok := c.reading(loop.Over).(*syntax.Range); ok {
+		from, to, err := c.ends(r, outer, loopRange)
 		if err != nil {
 			return err
 		}
 		count = func(row int) float64 { return max(to.At(row)-from.At(row)+1, 0) }
 		counter = func(row, k int) float64 { return from.At(row) + float64(k) }
 	} else {
-		t, err := c.constantTensor(c.reading(loop.Over), outer, use)
+		t, err := c.constantTensor(c.reading(loop.Over), outer, loopRange)
 		if err != nil {
 			return err
 		}
@@ -138,9 +148,8 @@ func (c *compiler) extend(inner, outer *domain, loop *syntax.For) error {
 	for row := range outer.n {
 		total += count(row)
 	}
-	if total+float64(inner.n+len(c.nodes)) > MostNodes {
-		return source.Errorf(loop.Pos, "the loop over %s makes %.4g nodes, and a model may have %d in all", loop.Counter, total, MostNodes).
-			Hintf("check the bounds in %s", loop.Over)
+	if _, _, err := c.countWithin(loops, k+1, total+float64(inner.n)); err != nil {
+		return err
 	}
 	last, sum := len(outer.columns), 0.0
 	for k := range inner.columns {

@@ -49,10 +49,8 @@ func (g *Graph) later(work func(*compiler) error) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c := g.compiler
-	c.faults = nil
-	if err := work(c); err != nil {
-		_ = c.report(err)
-	}
+	c.forgetFaults()
+	_ = c.report(work(c))
 	return c.faults.Err()
 }
 

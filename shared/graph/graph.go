@@ -28,6 +28,8 @@ import (
 const (
 	MostNodes    = 50_000_000
 	MostElements = 200_000_000 // of all variables together, and of any one expression over its loops
+	// MostWork is the multiplications of one matrix operation over its loops.
+	MostWork = 10_000_000_000
 )
 
 const none = -1

@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/mixwell/mixwell/shared/builtin"
 	"github.com/mixwell/mixwell/shared/dist"
@@ -18,6 +20,7 @@ func (c *compiler) linkStatement(s *statement) error {
 		if err := c.declare(c.byName[s.left.Name], s.left.Pos); err != nil {
 			s.link = failed
 			c.reportRight(s)
+			c.reportMissing(s)
 		}
 	}
 	switch s.link {
@@ -38,6 +41,7 @@ func (c *compiler) linkStatement(s *statement) error {
 	}
 	if err != nil {
 		s.link = failed
+		c.reportMissing(s)
 		return c.report(err)
 	}
 	s.link = finished
@@ -68,6 +72,9 @@ func (c *compiler) resolveRight(b *Batch) (shape tensor.Shape, err error) {
 		b.Kind = Target
 		b.right, err = c.term(stmt.Term, b.domain, asNumber)
 	case *syntax.Assign:
+		if fault := checkLink(stmt); fault != nil {
+			return nil, fault
+		}
 		if stmt.Link != "" {
 			b.right, err = c.call(stmt.Right, builtin.InverseLink(stmt.Link), b.domain, asNumber, stmt.Right)
 		} else {
@@ -81,7 +88,9 @@ func (c *compiler) resolveRight(b *Batch) (shape tensor.Shape, err error) {
 }
 
 func (c *compiler) resolveLaw(b *Batch, stmt *syntax.Sample) (tensor.Shape, error) {
-	b.Dist = dist.Named(stmt.Dist.Name)
+	if b.Dist = dist.Named(stmt.Dist.Name); b.Dist == nil || checkDistribution(stmt) != nil {
+		return nil, errReported // by checkNames, or where car.normal was expanded
+	}
 	exprs := slices.Clone(stmt.Dist.Args)
 	var ends []**term
 	for _, bounds := range stmt.Bounds {
@@ -101,13 +110,28 @@ func (c *compiler) resolveLaw(b *Batch, stmt *syntax.Sample) (tensor.Shape, erro
 	for k, end := range ends {
 		if *end = terms[count+k]; len(shapes[count+k]) > 0 {
 			e := exprs[count+k]
-			return nil, source.Errorf(e.Position(), "the bound %s must be a scalar, but is %v", e, shapes[count+k])
+			return nil, source.Errorf(e.Position(), "the bound %s must be a scalar, but is %v", e, shapes[count+k]).
+				Hintf("give it an index")
 		}
 	}
 	b.args = terms[:count]
+	for k, a := range b.args {
+		if b.Dist.Param(k).Rank == dist.Vector {
+			b.args[k] = flattened(a)
+			shapes[k] = b.args[k].dims
+		}
+	}
 	shape, err := b.Dist.Shape(shapes[:count])
 	if err != nil {
 		return nil, source.Errorf(stmt.Dist.Pos, "%v%s", err, b.domain.when(0)).Hintf("check the indices in %s", stmt.Dist)
+	}
+	for k, a := range b.args {
+		if b.Dist.Param(k).Rank != dist.Matrix {
+			continue
+		}
+		if err := cmp.Or(checkSize(stmt.Dist, b.domain.n, a.dims.Size()), checkWork(stmt.Dist, a.instances(b.domain), builtin.FactoringWork(shapes))); err != nil {
+			return nil, err
+		}
 	}
 	return shape, nil
 }
@@ -159,12 +183,16 @@ func (c *compiler) readObserved(b *Batch) error {
 	}
 	count := given(0)
 	if count > 0 && b.statement.zeroSum > 0 {
-		return source.Errorf(b.Pos(), "%s has data, but %s cannot be observed", b.left.variable.Name, carName)
+		return source.Errorf(b.Pos(), "%s has data, but %s cannot be observed", b.left.variable.Name, carName).
+			Hintf("remove %s from the data; if these are initial values, give them with --inits", b.left.variable.Name)
 	}
 	b.Observed, b.span.Whole = count == len(elements), b.Dist.Discrete
 	switch {
 	case b.Observed && b.Censored:
 		b.Censored, b.low, b.high = false, nil, nil // as in BUGS
+	case !b.Observed && b.Dist == dist.RandomWalk:
+		return source.Errorf(b.statement.left.Pos, "%s has data, but not for all of %s%s, which %s does not allow", b.left.variable.Name, b.statement.left, b.domain.when(0), b.Dist.Name).
+			Hintf("give all of %s in the data, or none", b.left.variable.Name)
 	case count > 0 && !b.Observed && (b.Dist.Discrete || b.Dist == dist.Dirichlet || b.Dist == dist.Wishart || b.Dist.Function != nil):
 		return source.Errorf(b.statement.left.Pos, "%s is partly observed%s, which %s does not allow", b.statement.left, b.domain.when(0), b.Dist.Name).
 			Hintf("give all its elements in the data, or none")
@@ -261,8 +289,10 @@ func (g *Graph) parentsOf(id int32) []int32 { return g.parents[g.nodes[id].from:
 
 // readCensoring settles what each I(,) means. JAGS takes it for T(,) when the
 // distribution's parameters are known, and that differs from the BUGS meaning
-// only if the bounds are not.
+// only if the bounds are not. Nodes that bound each other are a cycle to JAGS, so
+// a model that has them was written for BUGS.
 func (c *compiler) readCensoring() {
+	forBUGS := sync.OnceValue(c.cyclicThroughBounds)
 	for _, b := range c.Batches {
 		if !b.Censored || b.statement.Stmt.(*syntax.Sample).Bounds[0].Kind != 'I' {
 			continue
@@ -280,7 +310,7 @@ func (c *compiler) readCensoring() {
 		case !fixed(b.args...) || !b.Dist.HasTails():
 		case fixed(b.low, b.high):
 			b.Censored = false
-		default:
+		case !forBUGS():
 			_ = c.report(source.Errorf(stmt.Bounds[0].Pos, "I(,) on %s has unknown bounds, which JAGS reads as truncation and WinBUGS as censoring", stmt.Left).
 				Hintf("write T(,) to divide the density by the probability between the bounds, or C(,) to leave it as it is"))
 		}

@@ -14,10 +14,16 @@ import (
 // otherSpellings are what other languages call things that BUGS has.
 var otherSpellings = map[string]string{
 	"inv_logit": "ilogit", "invlogit": "ilogit", "expit": "ilogit", "plogis": "ilogit", "sigmoid": "ilogit", "Phi": "phi",
-	"lgamma": "loggam", "lfactorial": "logfact", "fabs": "abs", "ln": "log", "solve": "inverse", "floor": "trunc", "power": "pow",
+	"lgamma": "loggam", "lfactorial": "logfact", "fabs": "abs", "ln": "log", "solve": "inverse", "power": "pow",
 	"normal": "dnorm", "uniform": "dunif", "poisson": "dpois", "binomial": "dbin", "bernoulli": "dbern", "gamma": "dgamma",
-	"beta": "dbeta", "lognormal": "dlnorm", "exponential": "dexp", "student_t": "dt", "dcauchy": "dt", "dlaplace": "ddexp",
+	"beta": "dbeta", "lognormal": "dlnorm", "exponential": "dexp", "student_t": "dt", "dlaplace": "ddexp",
 	"dmvnorm": "dmnorm", "dmultinom": "dmulti", "ddirichlet": "ddirch", "dwishart": "dwish", "dpareto": "dpar",
+}
+
+// otherWays are for names whose nearest spelling would mean something else.
+var otherWays = map[string]string{
+	"floor": "trunc(x) rounds towards zero, and x %/% 1 downwards", "ceiling": "-((-x) %/% 1) rounds upwards",
+	"log10": "write log(x) / log(10)", "var": "write sd(x)^2", "dcauchy": "write dt(location, 1 / scale^2, 1)",
 }
 
 // unsupported are the names that OpenBUGS or one of JAGS's optional modules has, and mixwell has not.
@@ -27,7 +33,7 @@ var unsupported = strings.Fields(`
 	car.l1 car.proper mv.car spatial.exp spatial.disc spatial.pred spatial.unipred dpois.conv
 	dstable dloglik dloglogis dgev dgpar dgumbel dinv.gauss dinv.weib dbs dburrX dburrXII dexp.power dexp.weib dext.exp
 	dext.weib dflex.weib dgen.exp dgp.weib dgpz dlin.fr dlogistic.exp dlog.logis dlog.weib dweib.modified dweib3 dtriang
-	dgeom dgeom0 dzipf dsample dnormmix dbetabin dmstate dscaled.gamma dscaled.wishart dordered.logit dordered.probit`)
+	dgeom dgeom0 dzipf dnormmix dbetabin dmstate dscaled.gamma dscaled.wishart dordered.logit dordered.probit`)
 
 // checkNames finds unknown functions and distributions, and wrong numbers of
 // arguments, even in loops that never run.
@@ -41,9 +47,7 @@ func checkNames(file *syntax.File) source.Errors {
 	eachStatement(slices.Concat(file.Data, file.Model), func(stmt syntax.Stmt) {
 		switch stmt := stmt.(type) {
 		case *syntax.Assign:
-			if stmt.Link != "" && builtin.InverseLink(stmt.Link) == nil {
-				add(source.Errorf(stmt.Pos, "%s is not a link function", stmt.Link).Hintf("the links are log, logit, probit and cloglog"))
-			}
+			add(checkLink(stmt))
 		case *syntax.Sample:
 			add(checkDistribution(stmt))
 		}
@@ -57,20 +61,37 @@ func checkNames(file *syntax.File) source.Errors {
 func checkFunctions(e syntax.Expr) source.Errors {
 	var faults source.Errors
 	syntax.Walk(e, func(e syntax.Expr) bool {
-		call, ok := e.(*syntax.Call)
-		if !ok {
-			return true
-		}
-		f := functionNamed(call.Name)
-		switch {
-		case f == nil:
-			faults = append(faults, unknown(call, "function", append(builtin.Names(), shapeFunctionNames()...)))
-		case len(call.Args) < f.Fewest || f.Most > 0 && len(call.Args) > f.Most:
-			faults = append(faults, wrongCount(call, f.Params))
+		if call, ok := e.(*syntax.Call); ok {
+			if fault := checkCall(call); fault != nil {
+				faults = append(faults, fault)
+			}
 		}
 		return true
 	})
 	return faults
+}
+
+func checkCall(call *syntax.Call) *source.Error {
+	switch f := functionNamed(call.Name); {
+	case f == nil && dist.Named(call.Name) != nil:
+		return source.Errorf(call.Pos, "%s is a distribution, not a function", call.Name).
+			Hintf("write ~ for <- to give a node this distribution, or logdensity.%s(x, ...) for its log density", strings.TrimPrefix(call.Name, "d"))
+	case f == nil:
+		return unknown(call, "function", append(builtin.Names(), shapeFunctionNames()...))
+	case len(call.Args) < f.Fewest || f.Most > 0 && len(call.Args) > f.Most:
+		if d := dist.Named(call.Name); d != nil && len(call.Args) == len(d.Params) {
+			return wrongCount(call, f.Params).Hintf("write ~ for <- to give a node this distribution; the function is %s(%s)", call.Name, strings.Join(f.Params, ", "))
+		}
+		return wrongCount(call, f.Params)
+	}
+	return nil
+}
+
+func checkLink(stmt *syntax.Assign) *source.Error {
+	if stmt.Link != "" && builtin.InverseLink(stmt.Link) == nil {
+		return source.Errorf(stmt.Pos, "%s is not a link function", stmt.Link).Hintf("the links are log, logit, probit and cloglog")
+	}
+	return nil
 }
 
 func checkDistribution(stmt *syntax.Sample) *source.Error {
@@ -80,11 +101,14 @@ func checkDistribution(stmt *syntax.Sample) *source.Error {
 			return wrongCount(call, carParams)
 		}
 		if len(stmt.Bounds) > 0 {
-			return source.Errorf(stmt.Bounds[0].Pos, "%s cannot be truncated or censored", call.Name)
+			return source.Errorf(stmt.Bounds[0].Pos, "%s cannot be truncated or censored", call.Name).Hintf("remove the bounds")
 		}
 		return nil
 	}
 	d := dist.Named(call.Name)
+	if d == nil && otherSpellings[call.Name] == "" && functionNamed(call.Name) != nil {
+		return source.Errorf(call.Pos, "%s is a function, not a distribution", call.Name).Hintf("write <- for ~ to compute the node")
+	}
 	if d == nil {
 		return unknown(call, "distribution", append(dist.Names(), carName))
 	}
@@ -94,8 +118,9 @@ func checkDistribution(stmt *syntax.Sample) *source.Error {
 	if len(stmt.Bounds) > 1 {
 		return source.Errorf(stmt.Bounds[1].Pos, "%s has two pairs of bounds", stmt.Left).Hintf("keep T(,), and censor with dinterval")
 	}
-	if len(stmt.Bounds) == 1 && !d.HasTails() && !d.Improper && (stmt.Bounds[0].Kind == 'T' || d.Function != nil) {
-		return source.Errorf(stmt.Bounds[0].Pos, "%s cannot be truncated", call.Name)
+	if len(stmt.Bounds) == 1 && !d.HasTails() && d != dist.Flat && (stmt.Bounds[0].Kind == 'T' || d.Function != nil || d.Improper) {
+		return source.Errorf(stmt.Bounds[0].Pos, "%s cannot be truncated", call.Name).
+			Hintf("only a scalar distribution with a distribution function can be; for dcat, make the weights outside the bounds zero")
 	}
 	return nil
 }
@@ -106,6 +131,9 @@ func unknown(call *syntax.Call, what string, names []string) *source.Error {
 			Hintf("any density can be written out with target += ...")
 	}
 	e := source.Errorf(call.Pos, "there is no %s called %s", what, call.Name)
+	if hint := otherWays[call.Name]; hint != "" {
+		return e.Hintf("%s", hint)
+	}
 	near := otherSpellings[call.Name]
 	if !slices.Contains(names, near) {
 		near = source.Nearest(call.Name, names)

@@ -11,13 +11,15 @@ import (
 	"github.com/mixwell/mixwell/shared/source"
 )
 
-// sortNodes lists the nodes with each after its parents, sets their depths, and
-// reports the first cycle that it meets.
-func (c *compiler) sortNodes() []int32 {
+// sortNodes lists the nodes with each after its parents, and sets their depths. It
+// passes on a cycle for each statement that closes one. Censoring bounds count as
+// parents only if throughBounds is set.
+func (c *compiler) sortNodes(throughBounds bool, onCycle func(cycle []int32)) []int32 {
 	type visit struct{ id, next int32 }
 	state := make([]progress, len(c.nodes))
 	order := make([]int32, 0, len(c.nodes))
 	var stack []visit
+	closes := map[int32]bool{}
 	for root := range int32(len(c.nodes)) {
 		if state[root] == waiting {
 			state[root], stack = underway, append(stack, visit{root, c.nodes[root].from})
@@ -30,35 +32,48 @@ func (c *compiler) sortNodes() []int32 {
 				continue
 			}
 			switch p := c.parents[top.next]; {
-			case c.nodes[p].loose:
+			case c.nodes[p].loose && !throughBounds:
 				top.next++
 			case state[p] == finished:
 				n.depth = max(n.depth, c.nodes[p].depth+1)
 				top.next++
 			case state[p] == waiting:
 				state[p], stack = underway, append(stack, visit{p, c.nodes[p].from})
+			case closes[c.nodes[p].statement]:
+				top.next++
 			default:
+				closes[c.nodes[p].statement] = true
 				var cycle []int32
 				for _, v := range stack[slices.IndexFunc(stack, func(v visit) bool { return v.id == p }):] {
 					cycle = append(cycle, v.id)
 				}
-				c.reportCycle(cycle)
-				return nil
+				onCycle(cycle)
 			}
 		}
 	}
 	return order
 }
 
+// cyclicThroughBounds reports whether some node's bound depends on the node itself.
+func (c *compiler) cyclicThroughBounds() (found bool) {
+	nodes := slices.Clone(c.nodes)
+	c.sortNodes(true, func([]int32) { found = true })
+	c.nodes = nodes // with the depths as they were
+	return found
+}
+
 func (c *compiler) reportCycle(cycle []int32) {
+	c.cyclic = true
 	cycle = slices.DeleteFunc(cycle, func(id int32) bool { return c.BatchOf(id) == nil })
 	var names []string
 	for _, id := range append(cycle, cycle[0]) {
 		names = append(names, c.NodeName(id))
 	}
-	_ = c.report(source.Errorf(c.BatchOf(cycle[0]).Pos(), "%s depends on itself: %s", names[0], strings.ReplaceAll(listed(names), ", ", " needs ")).
+	_ = c.report(source.Errorf(c.BatchOf(cycle[0]).Pos(), "%s depends on itself: %s", names[0], needing(names)).
 		Hintf("no node may be its own ancestor; in a time series, read the step before"))
 }
+
+func needing(chain []string) string { return strings.ReplaceAll(listed(chain), ", ", " needs ") }
 
 // rankStatements orders the logical statements, and finds those that feed
 // themselves. All the instances of any other can be evaluated at once.

@@ -18,6 +18,7 @@ type reference struct {
 	first    []int32 // by instance, or one for all
 	offsets  []int32
 	dims     tensor.Shape
+	extents  []int // dims, with those that are 1
 	random   []randomIndex
 }
 
@@ -57,7 +58,7 @@ func outer(steps []int32, stride int, offsets []int32) []int32 {
 }
 
 // subscript is one index of a reference: a start for each instance and steps
-// from it, or else a random term.
+// from it. A random one has a term that picks, from 1, among count from the start.
 type subscript struct {
 	start       *tape.Value
 	steps       []int32 // nil for a run of count
@@ -94,12 +95,15 @@ func (c *compiler) reference(ref *syntax.Ref, d *domain, use use) (*reference, e
 	if subscripts == nil || len(subscripts) == 1 && subscripts[0] == nil && len(dims) == 0 {
 		subscripts = make([]syntax.Expr, len(dims))
 	}
-	if v.Size() == 1 { // files cannot tell a scalar from an array of one
+	if v.Size() == 1 && ref.Subscripts != nil { // files cannot tell a scalar from an array of one
 		dims = slices.Repeat([]int{1}, len(subscripts))
 	}
 	if len(subscripts) != len(dims) {
 		return nil, source.Errorf(ref.Pos, "%s is %v, so it needs %s, but has %d", v.Name, tensor.Shape(dims), indices(len(dims)), len(subscripts)).
 			Hintf("check %s against %s", ref, v.origin())
+	}
+	if v.Size() == 0 && use != onLeft {
+		return nil, source.Errorf(ref.Pos, "%s has no elements", v.Name).Hintf("check %s", v.origin())
 	}
 	r := &reference{variable: v, offsets: []int32{0}}
 	first, stride := []int32{v.First}, 1
@@ -112,17 +116,22 @@ func (c *compiler) reference(ref *syntax.Ref, d *domain, use use) (*reference, e
 			}
 		}
 		if sub.random != nil {
-			r.random = slices.Insert(r.random, 0, randomIndex{sub.random, dims[k], stride})
+			if err := c.confine(&sub, dims[k], d); err != nil {
+				return nil, err
+			}
+			r.random = slices.Insert(r.random, 0, randomIndex{sub.random, sub.count, stride})
+			first, r.extents = advance(first, sub.start, stride), slices.Insert(r.extents, 0, 1)
 		} else {
 			if err := checkRange(ref, k, sub, v, dims[k], d); err != nil {
+				return nil, err
+			}
+			if err := checkSize(ref, sub.count, len(r.offsets)); err != nil {
 				return nil, err
 			}
 			if sub.steps == nil {
 				sub.steps = tape.Sequence(0, sub.count)
 			}
-			if err := checkSize(ref, 1, len(sub.steps)*len(r.offsets)); err != nil {
-				return nil, err
-			}
+			r.extents = slices.Insert(r.extents, 0, sub.count)
 			first, r.offsets = advance(first, sub.start, stride), outer(sub.steps, stride, r.offsets)
 			r.dims = append(tensor.ShapeOf(len(sub.steps)), r.dims...)
 		}
@@ -144,7 +153,7 @@ func advance(first []int32, start *tape.Value, stride int) []int32 {
 }
 
 func (c *compiler) subscript(written syntax.Expr, d *domain, mayBeRandom bool) (subscript, error) {
-	e := unwrap(c.reading(written))
+	e := c.reading(written)
 	if r, ok := e.(*syntax.Range); ok {
 		from, count, err := c.slice(r, d)
 		if err == nil {
@@ -156,7 +165,7 @@ func (c *compiler) subscript(written syntax.Expr, d *domain, mayBeRandom bool) (
 	if err != nil {
 		return subscript{}, err
 	}
-	if mayBeRandom && len(t.dims) == 0 {
+	if t = flattened(t); mayBeRandom && len(t.dims) == 0 {
 		fixed, err := c.fixedRows(t, d)
 		if err == nil {
 			err = splitBy(d.n, fixed)
@@ -174,6 +183,9 @@ func (c *compiler) subscript(written syntax.Expr, d *domain, mayBeRandom bool) (
 		return subscript{}, err
 	}
 	sub := subscript{start: index.Element(0), count: size}
+	if r, ok := unwrap(written).(*syntax.Range); ok {
+		c.noteRange(r, float64(d.n*size), index.Sum().Sum(d.n).At(0))
+	}
 	if size == 1 {
 		return sub, nil
 	}
@@ -190,7 +202,6 @@ func (c *compiler) subscript(written syntax.Expr, d *domain, mayBeRandom bool) (
 	}
 	sub.steps = stepsOf(0)
 	sub.least, sub.most = float64(slices.Min(sub.steps)), float64(slices.Max(sub.steps))
-	c.noteRange(written, float64(d.n*size), index.Spread(d.n, size).Sum(d.n*size).At(0))
 	return sub, nil
 }
 
@@ -201,6 +212,9 @@ func (c *compiler) slice(r *syntax.Range, d *domain) (from *tape.Value, count in
 		return nil, 0, err
 	}
 	length := to.Sub(from).Plus(1)
+	if total := length.Max(tape.Num(0)).Sum(length.Len()).At(0); !(total <= MostElements) {
+		return nil, 0, tooLarge(r, total)
+	}
 	if err := splitBy(length.Len(), length.At); err != nil {
 		return nil, 0, err
 	}
@@ -208,11 +222,11 @@ func (c *compiler) slice(r *syntax.Range, d *domain) (from *tape.Value, count in
 		return nil, 0, source.Errorf(r.Pos, "%s is the empty range %g:%g%s", r, from.At(0), to.At(0), d.when(0)).
 			Hintf("only a loop may be empty; write that case as a statement of its own")
 	}
-	return from, int(min(length.At(0), MostElements+1)), nil
+	return from, int(length.At(0)), nil
 }
 
 func checkRange(ref *syntax.Ref, k int, sub subscript, v *Variable, extent int, d *domain) error {
-	if extent == 0 {
+	if sub.count == 0 {
 		return source.Errorf(ref.Pos, "%s has no elements", v.Name).Hintf("check %s", v.origin())
 	}
 	if span := sub.start.Span(); span.Low+sub.least >= 1 && sub.highest() <= float64(extent) {
@@ -221,8 +235,8 @@ func checkRange(ref *syntax.Ref, k int, sub subscript, v *Variable, extent int, 
 	for row := range sub.start.Len() {
 		low, high := sub.start.At(row)+sub.least, sub.start.At(row)+sub.most
 		if low < 1 {
-			return source.Errorf(ref.Pos, "index %d of %s is %g%s, but the indices of %s run from 1 to %d", k+1, ref, low, d.when(row), v.Name, extent).
-				Hintf("indices start at 1; if %s counts from 0, add 1 to it", ref.Subscripts[k])
+			return source.Errorf(ref.Pos, "index %d of %s is %g%s, but indices start at 1", k+1, ref, low, d.when(row)).
+				Hintf("check the loop's bounds; if %s counts from 0, add 1 to it", ref.Subscripts[k])
 		}
 		if high > float64(extent) {
 			return source.Errorf(ref.Pos, "index %d of %s is %g%s, but the indices of %s run from 1 to %d", k+1, ref, high, d.when(row), v.Name, extent).
@@ -232,17 +246,14 @@ func checkRange(ref *syntax.Ref, k int, sub subscript, v *Variable, extent int, 
 	return nil
 }
 
-func checkSize(e syntax.Expr, instances, size int) error {
-	if float64(instances)*float64(size) > MostElements {
-		return source.Errorf(e.Position(), "%s has %d elements in each of %d instances, and an expression may have %d in all", e, size, instances, MostElements)
-	}
-	return nil
-}
-
 // checkDefined finds elements that are read but are neither data nor nodes.
 // A random index may have holes among its choices.
 func (c *compiler) checkDefined(ref *syntax.Ref, r *reference, d *domain) error {
-	if err := checkSize(ref, len(r.first), len(r.footprint())); err != nil || r.variable.complete || len(r.random) > 0 {
+	size := len(r.offsets)
+	for _, index := range r.random {
+		size *= index.extent
+	}
+	if err := checkSize(ref, len(r.first), size); err != nil || r.variable.complete || len(r.random) > 0 {
 		return err
 	}
 	for row, first := range r.first {
@@ -258,18 +269,6 @@ func (c *compiler) checkDefined(ref *syntax.Ref, r *reference, d *domain) error 
 		}
 	}
 	return nil
-}
-
-func (c *compiler) undefined(ref *syntax.Ref) error {
-	e := source.Errorf(ref.Pos, "%s is not in the data, and no statement defines it", ref.Name)
-	names := make([]string, 0, len(c.byName))
-	for name := range c.byName {
-		names = append(names, name)
-	}
-	if near := source.Nearest(ref.Name, names); near != "" {
-		return e.Hintf("did you mean %s? Otherwise give %s in the data, or give it a distribution", near, ref.Name)
-	}
-	return e.Hintf("give it with --data FILE or --set %s=VALUE, or give it a distribution", ref.Name)
 }
 
 // origin says what decided the size of v.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -24,6 +25,22 @@ type term struct {
 
 func constantTerm(t tensor.T) *term { return &term{dims: t.Dims, shared: t.N == 1, constant: t} }
 
+// instances is how many different values t has over d.
+func (t *term) instances(d *domain) int {
+	if t.shared {
+		return 1
+	}
+	return d.n
+}
+
+// flattened makes a vector of an array, first index fastest, as JAGS does where it wants a vector.
+func flattened(t *term) *term {
+	if len(t.dims) < 2 {
+		return t
+	}
+	return &term{dims: tensor.ShapeOf(t.dims.Size()), shared: t.shared, function: builtin.Named("c"), args: []*term{t}}
+}
+
 // eachReference visits the references in t, those in random indices too.
 func (t *term) eachReference(visit func(*reference)) {
 	if t == nil {
@@ -41,7 +58,7 @@ func (t *term) eachReference(visit func(*reference)) {
 }
 
 func (c *compiler) term(e syntax.Expr, d *domain, use use) (*term, error) {
-	switch e := c.reading(e).(type) {
+	switch e := e.(type) {
 	case *syntax.Number:
 		return constantTerm(tensor.Scalar(tape.Num(e.Value))), nil
 	case *syntax.Paren:
@@ -51,6 +68,9 @@ func (c *compiler) term(e syntax.Expr, d *domain, use use) (*term, error) {
 	case *syntax.Binary:
 		return c.call(e, builtin.Named(e.Op), d, asNumber, e.X, e.Y)
 	case *syntax.Range:
+		if e.Tight != nil { // only JAGS has ranges within expressions
+			return c.term(e.Tight, d, use)
+		}
 		from, count, err := c.slice(e, d)
 		if err == nil {
 			err = checkSize(e, from.Len(), count)
@@ -60,6 +80,9 @@ func (c *compiler) term(e syntax.Expr, d *domain, use use) (*term, error) {
 		}
 		return constantTerm(tensor.Zip((*tape.Value).Add, tensor.Scalar(from), tensor.Counting(0, count))), nil
 	case *syntax.Call:
+		if fault := checkCall(e); fault != nil {
+			return nil, fault
+		}
 		if shapeFunctions[e.Name] != nil {
 			return c.shapeCall(e, d)
 		}
@@ -103,6 +126,9 @@ func (c *compiler) call(e syntax.Expr, f *builtin.Function, d *domain, use use, 
 	if err != nil {
 		return nil, err
 	}
+	if f.Name == "%*%" && isTransposed(exprs[1]) && !isTransposed(exprs[0]) && len(shapes[0]) == 1 && len(shapes[1]) == 1 {
+		f = builtin.Outer()
+	}
 	dims, err := f.Shape(shapes)
 	if err != nil {
 		return nil, source.Errorf(e.Position(), "%v%s", err, d.when(0)).Hintf("check the indices in %s", e)
@@ -112,13 +138,18 @@ func (c *compiler) call(e syntax.Expr, f *builtin.Function, d *domain, use use, 
 	for _, s := range shapes {
 		largest = max(largest, s.Size())
 	}
-	if f.Name == "%*%" {
-		largest = max(largest, shapes[0].Size()*shapes[1].Size()/max(slices.Max(append([]int{1}, shapes[1]...)), 1))
+	if err := checkSize(e, t.instances(d), largest); err != nil || f.Work == nil {
+		return t, err
 	}
-	if t.shared {
-		return t, checkSize(e, 1, largest)
+	if f.Name != "%*%" && !slices.ContainsFunc(args, func(a *term) bool { return len(a.dims) > 1 && !a.shared }) {
+		return t, checkWork(e, 1, f.Work(shapes)) // a shared matrix is factored once
 	}
-	return t, checkSize(e, d.n, largest)
+	return t, checkWork(e, t.instances(d), f.Work(shapes))
+}
+
+func isTransposed(e syntax.Expr) bool {
+	call, ok := unwrap(e).(*syntax.Call)
+	return ok && call.Name == "t"
 }
 
 // shapeFunctions are those whose result, or its size, is settled while compiling.
@@ -147,8 +178,8 @@ func (c *compiler) shapeCall(e *syntax.Call, d *domain) (*term, error) {
 	}
 	extents := []float64{float64(x.dims.Size())}
 	if dims := x.dims; e.Name == "dim" {
-		if ref, ok := e.Args[0].(*syntax.Ref); ok && ref.Subscripts == nil && x.ref != nil {
-			dims = x.ref.variable.Dims // with the extents of 1
+		if x.ref != nil {
+			dims = x.ref.extents
 		}
 		if len(dims) > 0 {
 			extents = extents[:0]
@@ -171,14 +202,24 @@ func (c *compiler) repeat(e *syntax.Call, d *domain) (*term, error) {
 		return nil, err
 	}
 	if times.N > 1 {
-		return nil, splitBy(d.n, func(row int) int { return row })
+		if total := times.Sum().Sum(times.N).At(0); total > MostElements {
+			return nil, tooLarge(e, total)
+		}
+		if err := splitBy(d.n, func(row int) string { return fmt.Sprint(times.Instance(row)) }); err != nil {
+			return nil, err
+		}
+		times = tensor.T{V: tape.Floats(times.Instance(0)), N: 1, Dims: times.Dims}
 	}
+	times = builtin.Named("c").Eval([]tensor.T{times})
 	size, each := x.dims.Size(), times.Size() > 1
 	total := times.Sum().At(0)
 	if !each {
 		total *= float64(size)
 	}
-	if span := times.V.Span(); !span.Whole || span.Low < 0 || total < 1 || total*float64(d.n) > MostElements || each && times.Size() != size {
+	if all := total * float64(x.instances(d)); all > MostElements {
+		return nil, tooLarge(e, all)
+	}
+	if span := times.V.Span(); !span.Whole || span.Low < 0 || !(total >= 1) || each && times.Size() != size {
 		return nil, source.Errorf(e.Pos, "rep cannot repeat %v as %s says%s", x.dims, e.Args[1], d.when(0)).
 			Hintf("give one whole number of repeats, or one for each element")
 	}

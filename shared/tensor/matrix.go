@@ -1,6 +1,15 @@
 package tensor
 
-import "github.com/mixwell/mixwell/shared/tape"
+import (
+	"math"
+
+	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/tape"
+)
+
+// mostSpeltOut is the most multiplications in a product of two matrices for which
+// each gets an index of its own. Beyond it the indices would outgrow the matrices.
+const mostSpeltOut = 1 << 12
 
 // Product multiplies a, read as rows by inner, with b, read as inner by columns.
 func Product(a, b T, rows, inner, columns int) T {
@@ -11,6 +20,8 @@ func Product(a, b T, rows, inner, columns int) T {
 		out.V = tape.Dot(a.V, n*rows, inner, b.V)
 	case rows == 1 && columns == 1 && a.N == 1 && b.V.IsConstant() && b.V.Span().Finite():
 		out.V = tape.Dot(b.V, n, inner, a.V)
+	case rows > 1 && columns > 1 && rows*inner*columns > mostSpeltOut:
+		out.V = multiplier(rows, inner, columns).Apply(n, a.V, b.V)
 	default:
 		var left, right []int32
 		for i := range rows {
@@ -25,6 +36,23 @@ func Product(a, b T, rows, inner, columns int) T {
 		out.V = sumRuns(terms.V, n*rows*columns, inner)
 	}
 	return out
+}
+
+// multiplier builds each row of a product from multiples of the second matrix's rows.
+func multiplier(rows, inner, columns int) *tape.Routine {
+	return &tape.Routine{In: []int{rows * inner, inner * columns}, Out: rows * columns, New: func(set *lanes.Set) func([]lanes.Row, [][]lanes.Row) {
+		call := new(lanes.Call)
+		return func(out []lanes.Row, in [][]lanes.Row) {
+			clear(out)
+			for i := range rows {
+				row := lanes.Tile(out[i*columns:])
+				for k := range inner {
+					*call = lanes.Call{Dst: row, A: lanes.Same(&in[0][i*inner+k]), B: lanes.Tile(in[1][k*columns:]), C: row}
+					set.Funcs[lanes.MulAdd](call, 0, columns)
+				}
+			}
+		}
+	}}
 }
 
 // Inner is the sum of the products of a's and b's elements.
@@ -94,5 +122,30 @@ func (t T) Gram() T {
 	return Product(t.Transpose(), t, d, d, d)
 }
 
-// Inverse inverts a symmetric positive definite matrix.
+// Symmetric is 1 for the instances of a square matrix that equal their transposes.
+// Matrices that users compute element by element do so only to rounding, so each
+// pair is measured against its own row's and column's scale.
+func (t T) Symmetric() *tape.Value {
+	d := int32(t.Dims.Order())
+	if d == 1 {
+		return tape.Num(1)
+	}
+	var above, below, rows, columns []int32
+	for i := range d {
+		for j := i + 1; j < d; j++ {
+			above, below, rows, columns = append(above, i*d+j), append(below, j*d+i), append(rows, i), append(columns, j)
+		}
+	}
+	pairs, scale := ShapeOf(len(above)), t.Diagonal()
+	scale.V = scale.V.Abs().Sqrt().Times(1e-3)
+	gaps := Zip((*tape.Value).Sub, t.Take(above, pairs), t.Take(below, pairs))
+	return gaps.With(gaps.V.Abs().LessEq(Zip((*tape.Value).Mul, scale.Take(rows, pairs), scale.Take(columns, pairs)).V)).All()
+}
+
+// Where returns t in the instances where a condition holds, and NaN in the others.
+func (t T) Where(condition *tape.Value) T {
+	return Zip(func(holds, v *tape.Value) *tape.Value { return holds.Select(v, tape.Num(math.NaN())) }, Scalar(condition), t)
+}
+
+// Inverse inverts a positive definite matrix, of which it reads the upper triangle.
 func (t T) Inverse() T { return t.Cholesky().Solve(Identity(t.Dims.Order()), true).Gram() }

@@ -206,6 +206,15 @@ func (t T) Reduce(f func(a, b *tape.Value) *tape.Value) *tape.Value {
 // All is 1 for the instances in which a condition holds of every element.
 func (t T) All() *tape.Value { return t.Reduce((*tape.Value).And) }
 
+// Increasing is 1 for the instances in which each element is below the next.
+func (t T) Increasing() *tape.Value {
+	last := t.Size() - 1
+	if last == 0 {
+		return tape.Num(1)
+	}
+	return Zip((*tape.Value).Less, t.Part(0, last), t.Part(1, last)).All()
+}
+
 // At is Pick for an index from 1 that a user gives. It is NaN where the index
 // names no element.
 func (t T) At(index *tape.Value) *tape.Value { return t.Pick(Position(index, t.Size())) }
