@@ -730,7 +730,15 @@ type PackReport struct {
 	// For each column, the step size of each of the eight chains, or NaN.
 	Steps []float64 `protobuf:"fixed64,2,rep,packed,name=steps,proto3" json:"steps,omitempty"`
 	// Faults that rule out convergence whatever the draws look like.
-	Flaws         []*Flaw `protobuf:"bytes,3,rep,name=flaws,proto3" json:"flaws,omitempty"`
+	Flaws []*Flaw `protobuf:"bytes,3,rep,name=flaws,proto3" json:"flaws,omitempty"`
+	// If the deviance is monitored: for each unobserved element, its mean since
+	// burn-in in each of the eight chains.
+	NodeMeans []float64 `protobuf:"fixed64,4,rep,packed,name=node_means,json=nodeMeans,proto3" json:"node_means,omitempty"`
+	// The kernels that the pack settled on, and any rewriting, as a phrase.
+	Method string `protobuf:"bytes,5,opt,name=method,proto3" json:"method,omitempty"`
+	// For each of the eight chains, the Hamiltonian trajectories that have diverged
+	// since burn-in. Empty if the pack makes none.
+	Divergences   []int64 `protobuf:"varint,6,rep,packed,name=divergences,proto3" json:"divergences,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -782,6 +790,27 @@ func (x *PackReport) GetSteps() []float64 {
 func (x *PackReport) GetFlaws() []*Flaw {
 	if x != nil {
 		return x.Flaws
+	}
+	return nil
+}
+
+func (x *PackReport) GetNodeMeans() []float64 {
+	if x != nil {
+		return x.NodeMeans
+	}
+	return nil
+}
+
+func (x *PackReport) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *PackReport) GetDivergences() []int64 {
+	if x != nil {
+		return x.Divergences
 	}
 	return nil
 }
@@ -908,14 +937,18 @@ const file_mixwell_v1_model_proto_rawDesc = "" +
 	"\akernels\x18\x03 \x01(\fR\akernels\"P\n" +
 	"\tPackStart\x12)\n" +
 	"\x06chains\x18\x01 \x03(\v2\x11.mixwell.v1.InitsR\x06chains\x12\x18\n" +
-	"\acolumns\x18\x02 \x03(\x01R\acolumns\"j\n" +
+	"\acolumns\x18\x02 \x03(\x01R\acolumns\"\xc3\x01\n" +
 	"\n" +
 	"PackReport\x12\x1e\n" +
 	"\n" +
 	"acceptance\x18\x01 \x03(\x01R\n" +
 	"acceptance\x12\x14\n" +
 	"\x05steps\x18\x02 \x03(\x01R\x05steps\x12&\n" +
-	"\x05flaws\x18\x03 \x03(\v2\x10.mixwell.v1.FlawR\x05flaws\"V\n" +
+	"\x05flaws\x18\x03 \x03(\v2\x10.mixwell.v1.FlawR\x05flaws\x12\x1d\n" +
+	"\n" +
+	"node_means\x18\x04 \x03(\x01R\tnodeMeans\x12\x16\n" +
+	"\x06method\x18\x05 \x01(\tR\x06method\x12 \n" +
+	"\vdivergences\x18\x06 \x03(\x03R\vdivergences\"V\n" +
 	"\x04Flaw\x12\x1a\n" +
 	"\bvariable\x18\x01 \x01(\tR\bvariable\x12\x1a\n" +
 	"\bevidence\x18\x02 \x01(\tR\bevidence\x12\x16\n" +
