@@ -89,3 +89,12 @@ type Call struct {
 // A Func applies a primitive to n elements, where n is at least 1. It neither
 // allocates nor checks bounds: the caller owes it operands that are long enough.
 type Func func(c *Call, from, n int)
+
+// Sum adds up the lanes of r, in order.
+func (r Row) Sum() float64 {
+	total := 0.0
+	for _, x := range r {
+		total += x
+	}
+	return total
+}

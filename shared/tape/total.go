@@ -85,7 +85,7 @@ type addition struct {
 // add adds v, times a factor for each sum.
 func (a *addition) add(factor, v *Value, depth int) {
 	const deepest = 24 // values are shared, so an unbounded walk could be exponential
-	if v.kind == elementwise && v.n > 1 && depth < deepest && a.descend(factor, v, depth+1) {
+	if v.kind == elementwise && v.n > 1 && depth < deepest && a.descend(factor, v, depth+1) || a.collapse(factor, v) {
 		return
 	}
 	switch {

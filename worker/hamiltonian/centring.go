@@ -39,8 +39,8 @@ func (l centring) decide(r *kernel.Runner) {
 	for k, g := range l.groups {
 		variance := 0.0
 		for i, sum := range r.Rows(l.sums[k]) {
-			mean := total(sum) / n
-			variance += min(total(r.Rows(l.squares[k])[i])/n-float64(mean*mean), 1.5) / float64(g.Size())
+			mean := sum.Sum() / n
+			variance += min(r.Rows(l.squares[k])[i].Sum()/n-float64(mean*mean), 1.5) / float64(g.Size())
 		}
 		pull := 0.0
 		if variance > 0.2 { // and not NaN, as it is if nothing was watched
@@ -48,12 +48,4 @@ func (l centring) decide(r *kernel.Runner) {
 		}
 		r.Fill(g.pull, pull)
 	}
-}
-
-func total(row lanes.Row) float64 {
-	sum := 0.0
-	for _, x := range row {
-		sum += x
-	}
-	return sum
 }

@@ -48,9 +48,9 @@ func (g *Group) Size() int {
 
 // Standardise gives groups of normal effects the form that takes their mean and
 // spread out, where it can, and puts the groups in an order in which those are
-// known when they are needed.
-func Standardise(b *kernel.Builder, groups []*Group) []*Group {
-	g, walker := b.Graph, b.Graph.NewWalker()
+// known when they are needed. Coordinates may not depend on what is summed out.
+func Standardise(b *kernel.Builder, groups []*Group, summed []kernel.Summed) []*Group {
+	g, walker, covered := b.Graph, b.Graph.NewWalker(), coveredBy(b.Graph, summed)
 	moves := map[*graph.Batch]bool{}
 	for _, group := range groups {
 		moves[g.BatchOf(group.Nodes[0])] = true
@@ -60,7 +60,7 @@ func Standardise(b *kernel.Builder, groups []*Group) []*Group {
 	for _, group := range groups {
 		batch := g.BatchOf(group.Nodes[0])
 		located := batch.Dist == dist.Normal || batch.Dist == dist.Student || batch.Dist == dist.LogNormal
-		if located && group.Form == Plain && !batch.Bounded() &&
+		if located && group.Form == Plain && !batch.Bounded() && !slices.ContainsFunc(group.Nodes, func(node int32) bool { return covered[node] }) &&
 			slices.ContainsFunc(walker.Parents(nil, group.Nodes...), func(p int32) bool { return moves[g.BatchOf(p)] }) {
 			effects, unplaced[batch] = append(effects, group), true
 		} else {
@@ -176,6 +176,7 @@ func (c coordinates) place(q value) (newScope func() *graph.Scope, logJacobian v
 			x = c.scaleOf(g).Own(u)
 			logSlopes = logSlopes.Add(c.scaleOf(g).LogSlope(x))
 		}
+		x = x.Within(c.Graph.BatchOf(g.Nodes[0]).Span())
 		scope.Set(g.Elements, x)
 		placed, logJacobian = append(placed, x), logJacobian.Add(logSlopes.Total(n))
 	}

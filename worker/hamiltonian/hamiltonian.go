@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/worker/kernel"
@@ -86,17 +87,23 @@ func termsOf(c coordinates, summed []kernel.Summed) []int32 {
 	for _, g := range c.groups {
 		moved.Nodes = append(moved.Nodes, g.Nodes...)
 	}
-	covered := make([]bool, c.Graph.Len())
-	for _, s := range summed {
-		for _, term := range s.Terms {
-			covered[term] = true
-		}
-	}
+	covered := coveredBy(c.Graph, summed)
 	var terms []int32
 	for _, s := range c.Shares(kernel.Pass{moved}) {
 		terms = append(terms, s.Terms...)
 	}
 	return slices.DeleteFunc(terms, func(term int32) bool { return covered[term] })
+}
+
+// coveredBy says, by node, which terms the marginals stand in for.
+func coveredBy(g *graph.Graph, summed []kernel.Summed) []bool {
+	covered := make([]bool, g.Len())
+	for _, s := range summed {
+		for _, term := range s.Terms {
+			covered[term] = true
+		}
+	}
+	return covered
 }
 
 // compileTrajectory is given the elements at the trajectory's end.
@@ -183,8 +190,13 @@ func (k *Kernel) travel(r *kernel.Runner, steps int) {
 	r.Moved()
 }
 
-// Diverged counts the lanes whose last trajectory blew up.
-func (k *Kernel) Diverged(r *kernel.Runner) float64 { return total(r.Rows(k.blewUp)[0]) }
+// Diverged is 1 in the lanes whose last trajectory blew up.
+func (k *Kernel) Diverged(r *kernel.Runner) lanes.Row { return r.Rows(k.blewUp)[0] }
+
+// NonCentred lists the groups that are more non-centred than not.
+func (k *Kernel) NonCentred(r *kernel.Runner) []*Group {
+	return slices.DeleteFunc(slices.Clone(k.centring.groups), func(g *Group) bool { return r.Rows(g.pull)[0][0] < 0.5 })
+}
 
 func median(row lanes.Row) float64 {
 	slices.Sort(row[:])

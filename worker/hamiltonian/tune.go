@@ -51,21 +51,27 @@ func (k *Kernel) tune(r *kernel.Runner, steps int) {
 	gain := 1 / math.Sqrt(scalars[atClock]+1)
 
 	// Each lane has its own step, for its own neighbourhood, but learns from all.
-	sizes, shared := &r.Rows(k.stepSize)[0], total(chance)/lanes.Width
+	sizes, shared := &r.Rows(k.stepSize)[0], chance.Sum()/lanes.Width
 	for lane := range sizes {
 		sizes[lane] *= lanes.ScalarExp(1.5 * gain * ((chance[lane]+shared)/2 - scalars[atTarget]))
 	}
-	if k.Diverged(r) > 0 && scalars[atClock] > 30 {
-		scalars[atTarget] = min(scalars[atTarget]+0.01, highestTarget)
+	if k.Diverged(r).Sum() > 0 && scalars[atClock] > 50 {
+		scalars[atTarget] = min(scalars[atTarget]+0.02, highestTarget)
+	} else {
+		scalars[atTarget] = max(scalars[atTarget]-0.0003, usualTarget)
 	}
 	usual := median(*sizes)
-	for lane := range sizes {
-		sizes[lane] = min(sizes[lane], 2*usual) // a lane on a plateau would outrun the others
+	for lane, size := range sizes {
+		// A lane that has left a tight spot catches up, and one on a plateau does not run ahead.
+		if chance[lane] > 0.97 && size < usual {
+			size *= math.Sqrt(math.Sqrt(usual / size))
+		}
+		sizes[lane] = min(size, 1.5*usual)
 	}
 	duration := scalars[atDuration] * lanes.ScalarExp(0.8*gain*k.lengthening(r, steps, gain))
 	// Until the metric has settled, long trajectories buy nothing that it will not.
 	scalars[atDuration] = min(max(duration, usual), usual*min(4+scalars[atClock]/2, mostSteps))
-	k.metric.watch(r, int(scalars[atClock]), total(chance))
+	k.metric.watch(r, int(scalars[atClock]), chance.Sum())
 }
 
 // lengthening is the slope of the criterion in the logarithm of the duration, from -1 to 1.
@@ -85,6 +91,7 @@ func (k *Kernel) lengthening(r *kernel.Runner, steps int, gain float64) float64 
 		*mean += float64(max(gain, 0.1) * (squared - *mean))
 		if slowness := variances[j][0] / *mean; slowness < math.MaxFloat32 {
 			weight := float64(slowness * slowness * slowness)
+			weight *= weight
 			slope, weights = slope+float64(weight*(float64(2*float64(steps)*growth)-squared) / *mean), weights+weight
 		}
 	}

@@ -14,8 +14,8 @@ type Challenger interface {
 	Watch(r *Runner)
 	// Disturbed says that other kernels have moved the state.
 	Disturbed(r *Runner)
-	// Diverged counts the lanes in which the last step broke down.
-	Diverged(r *Runner) float64
+	// Diverged is 1 in the lanes in which the last step broke down.
+	Diverged(r *Runner) lanes.Row
 	// Work is the counted cost of one gradient.
 	Work() int
 }
@@ -36,6 +36,8 @@ type Contest struct {
 	Favoured bool
 	// PerDraw is the work of keeping a draw, whatever made it.
 	PerDraw float64
+	// Divergences counts each lane's since burn-in.
+	Divergences *tape.Array
 
 	state                             *tape.Array
 	origin, last, sum, squares, jumps *tape.Array
@@ -69,6 +71,7 @@ const (
 func (b *Builder) Referee(c Contest, slots []int32) *Contest {
 	n, m := len(slots), b.Module
 	c.state, c.origin, c.last, c.sum, c.squares, c.jumps = m.Saved(2), m.Saved(n), m.Saved(n), m.Saved(n), m.Saved(n), m.Saved(n)
+	c.Divergences = m.Saved(1)
 	free := b.FreeScale(slots).Free(b.State.Value().Gather(slots))
 	offset, jump := free.Sub(c.origin.Value()), free.Sub(c.last.Value())
 	c.forget = m.Compile(c.origin.Set(free), c.last.Set(free), c.sum.Set(zero), c.squares.Set(zero), c.jumps.Set(zero))
@@ -107,6 +110,10 @@ func (c *Contest) Step(r *Runner) {
 	}
 	if r.Tuning {
 		c.referee(r, s, float64(r.Work-before))
+	} else if s[atChallenging] == 1 {
+		for lane, diverged := range c.Challenger.Diverged(r) {
+			r.Rows(c.Divergences)[0][lane] += diverged
+		}
 	}
 }
 
@@ -127,7 +134,7 @@ func (c *Contest) referee(r *Runner, s *lanes.Row, work float64) {
 	r.Run(c.watch)
 	s[atWatched], s[atWork] = s[atWatched]+1, s[atWork]+work
 	if s[atChallenging] == 1 {
-		s[atDiverged] += c.Challenger.Diverged(r)
+		s[atDiverged] += c.Challenger.Diverged(r).Sum()
 	}
 	if now < s[atNextCheck] {
 		return

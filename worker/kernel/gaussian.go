@@ -49,9 +49,16 @@ func (b *Builder) Gaussian(p Pass) Kernel {
 	if d := p.size(); d > 1 {
 		return b.draw(p, q.drawBlock(b.random(p), p.tensor(b.State.Value().Gather(b.Graph.Slots(p.Elements())))))
 	}
-	precision := q.precision[0].Value()
-	law.Dist, law.Args = dist.Normal, dist.Scalars(q.pull[0].Value().Div(precision), precision)
-	return b.draw(p, law.Draw(b.random(p)))
+	pull, precision := q.pull[0].Value(), q.precision[0].Value()
+	law.Dist, law.Args = dist.Normal, dist.Scalars(pull.Div(precision), precision)
+	drawn := law.Draw(b.random(p))
+	if law.Bounded() {
+		// Where no child tilts the range, as for an empty component, the normal is no normal.
+		length := law.High.Sub(law.Low)
+		level := precision.Mul(length).Add(pull.Abs()).Mul(length).Less(num(1e-9))
+		drawn = level.Select(b.random(p).Uniform().MulAdd(length, law.Low), drawn)
+	}
+	return b.draw(p, drawn)
 }
 
 // IsGaussian reports whether Gaussian would return a kernel.

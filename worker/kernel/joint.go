@@ -101,11 +101,7 @@ func endsWindow(iteration int64) bool {
 
 var meanOverLanes = &tape.Routine{In: []int{1}, Out: 1, New: func(*lanes.Set) func([]lanes.Row, [][]lanes.Row) {
 	return func(out []lanes.Row, in [][]lanes.Row) {
-		total := 0.0
-		for _, x := range in[0][0] {
-			total += x
-		}
-		out[0] = tape.Uniformly(total / lanes.Width)
+		out[0] = tape.Uniformly(in[0][0].Sum() / lanes.Width)
 	}
 }}
 

@@ -57,7 +57,8 @@ type Builder struct {
 
 	// These arrays have a row for each slot.
 	State    *tape.Array
-	Width    *tape.Array // a rough posterior spread on the free scale, for Begin
+	Centre   *tape.Array // with Width, a rough posterior on the free scale, for Begin
+	Width    *tape.Array
 	Step     *tape.Array // the size of the proposals
 	Accepted *tape.Array // proposals accepted while not tuning
 	Frozen   *tape.Array // where it is set, kernels leave the state alone; nil if never
@@ -82,7 +83,7 @@ func NewBuilder(g *graph.Graph, forward, freezes bool) *Builder {
 	m, slots := &tape.Module{}, len(g.Free)
 	b := &Builder{
 		Graph: g, Module: m, Bounds: findBounds(g), informedOnly: forward, walker: g.NewWalker(),
-		State: m.Scratch(slots), Width: m.Scratch(slots), before: m.Scratch(slots), key: m.Scratch(1), gain: m.Scratch(1),
+		State: m.Scratch(slots), Centre: m.Scratch(slots), Width: m.Scratch(slots), before: m.Scratch(slots), key: m.Scratch(1), gain: m.Scratch(1),
 		Step: m.Saved(slots), Accepted: m.Saved(slots),
 	}
 	if freezes {
@@ -165,6 +166,9 @@ func (b *Builder) tuned(step, accepted value, target float64) value {
 // program is a kernel that is a single tape and learns nothing.
 type program struct{ *tape.Program }
 
+// Tape returns the kernel that makes writes. The caller answers for their validity.
+func (b *Builder) Tape(writes ...tape.Write) Kernel { return program{b.Module.Compile(writes...)} }
+
 func (program) Begin(*Runner) {}
 
 func (p program) Step(r *Runner) {
@@ -177,11 +181,11 @@ func (p program) Step(r *Runner) {
 // the units' present values.
 func (b *Builder) draw(p Pass, v value) Kernel {
 	slots := b.Graph.Slots(p.Elements())
-	if !v.Span().Finite() {
+	if !v.Span().Whole {
 		finite := tensor.Scalar(p.tensor(v).Sum().IsFinite()).Spread(len(p), p.size())
 		v = finite.Select(v, b.State.Value().Gather(slots))
 	}
-	return program{b.Module.Compile(b.Update(slots, v))}
+	return b.Tape(b.Update(slots, v))
 }
 
 func (p Pass) tensor(v value) tensor.T {
@@ -192,5 +196,5 @@ func (p Pass) tensor(v value) tensor.T {
 func (b *Builder) Forward(nodes []int32) Kernel {
 	scope, elements := b.Scope(), b.Graph.Elements(nodes...)
 	scope.Draw(nodes, b.Random)
-	return program{b.Module.Compile(b.Update(b.Graph.Slots(elements), scope.Elements(elements)))}
+	return b.Tape(b.Update(b.Graph.Slots(elements), scope.Elements(elements)))
 }

@@ -40,13 +40,20 @@ func (b *Builder) Exchange(p Pass) Line {
 }
 
 // ExchangeWithAny is Exchange between element k and another that is picked at random.
-func (b *Builder) ExchangeWithAny(p Pass, k int) Line {
+func (b *Builder) ExchangeWithAny(p Pass, k int) Line { return b.exchangeWithAny(p, num(float64(k))) }
+
+// ExchangeAnyTwo is Exchange between two elements that are picked at random.
+func (b *Builder) ExchangeAnyTwo(p Pass) Line {
+	return b.exchangeWithAny(p, b.random(p).Uniform().Times(float64(p.size())).Floor())
+}
+
+func (b *Builder) exchangeWithAny(p Pass, k value) Line {
 	other := b.random(p).Uniform().Times(float64(p.size() - 1)).Floor()
-	other = other.Add(num(float64(k)).LessEq(other))
+	other = other.Add(k.LessEq(other))
 	is := func(position value) value {
 		return tensor.Zip(value.Equal, tensor.Counting(0, p.size()), tensor.Scalar(position)).Spread(len(p), p.size())
 	}
-	return b.shift(p, is(num(float64(k))).Sub(is(other)))
+	return b.shift(p, is(k).Sub(is(other)))
 }
 
 // shift is the straight line from the present elements in a direction.

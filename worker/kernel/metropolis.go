@@ -94,7 +94,7 @@ func (b *Builder) Metropolis(p Pass, walk Walk, steps map[int32]float64) Kernel 
 		first, noise = first.Times(1.45), random.Uniform().MulAdd(num(2), num(-1))
 	}
 	if walk != FreeWalk {
-		first, scale = first.Mul(scale.LogSlope(x).Exp()), OwnScale
+		first, scale = first.Mul(scale.LogSlope(scale.Own(b.Centre.Value().Gather(slots))).Exp()), OwnScale
 	}
 	given := make([]float64, len(slots))
 	for i, slot := range slots {

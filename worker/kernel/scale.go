@@ -24,7 +24,7 @@ func (b Bounds) Has(slot int32) bool {
 	return !math.IsInf(b.Low[slot], 0) || !math.IsInf(b.High[slot], 0)
 }
 
-// findBounds bounds the scalar continuous nodes of g, and the simplexes.
+// findBounds bounds the scalar nodes of g, and the simplexes.
 func findBounds(g *graph.Graph) Bounds {
 	bounds := Bounds{make([]float64, len(g.Free)), make([]float64, len(g.Free))}
 	for slot := range g.Free {
@@ -32,7 +32,7 @@ func findBounds(g *graph.Graph) Bounds {
 	}
 	scope := g.NewScope(new(tape.Module).Scratch(len(g.Free)).Value())
 	for _, batch := range g.Batches {
-		if batch.Kind != graph.Stochastic || batch.Observed || batch.Dist.Discrete || !batch.Dist.IsScalar() && batch.Dist != dist.Dirichlet {
+		if batch.Kind != graph.Stochastic || batch.Observed || !batch.Dist.IsScalar() && batch.Dist != dist.Dirichlet {
 			continue
 		}
 		low, high := scope.Law(batch.Nodes).Range()

@@ -33,8 +33,11 @@ type Plan struct {
 	columns *tape.Array
 	record  *tape.Program
 	counted *tape.Array // the iterations in which acceptances were counted
-	flat    []int32
-	escapes *tape.Array // for each of flat, what probe.Escape found
+	// sums adds up the state over those iterations, if the deviance is kept.
+	sums     *tape.Array
+	addState *tape.Program
+	flat     []int32
+	escapes  *tape.Array // for each of flat, what probe.Escape found
 }
 
 // NewPlan compiles the kernels of m. An error means bad input.
@@ -47,6 +50,10 @@ func NewPlan(m *model.Model, set *lanes.Set) (*Plan, error) {
 	module := kernels.Module
 	p.columns, p.counted, p.escapes = module.Scratch(len(m.Columns)), module.Saved(1), module.Saved(len(p.flat))
 	p.record = module.Compile(p.columns.Set(p.columnValues()))
+	if m.KeepsDeviance() {
+		p.sums = module.Saved(kernels.State.Len())
+		p.addState = module.Compile(p.sums.Set(p.sums.Value().Add(kernels.State.Value())))
+	}
 	kernels.Seal()
 	if module.Rows() > tape.MostRows {
 		return nil, source.Errors{source.Errorf(m.Graph.Batches[0].Pos(), "the model is too large: eight chains would need %d GB", module.Rows()>>24)}
@@ -103,45 +110,52 @@ func (p *Pack) Start(ctx context.Context, chains [lanes.Width]Chain) (*mixwellv1
 	kernels := p.plan.kernels
 	p.r.Clear()
 	p.reset(chains)
-	if err := p.plan.finder.Find(ctx, p.r, p.plan.set, chains); err != nil {
-		return nil, err
+	wild, err := p.plan.finder.Find(ctx, p.r, p.plan.set, chains)
+	if err == nil && chains[0].Index == 0 { // the answer is the same for every pack
+		err = p.probe(ctx, wild)
 	}
-	if chains[0].Index == 0 { // the answer is the same for every pack
-		state := p.lane(0)
-		for k, element := range p.plan.flat {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			p.r.Rows(p.plan.escapes)[k][0] = float64(probe.Escape(kernels.Builder, p.plan.set, element, state))
-		}
+	if err != nil {
+		return nil, err
 	}
 	p.r.Advance(0, 0)
 	kernels.Sweep.Begin(p.r)
 	return p.describeStart(), nil
 }
 
-func (p *Pack) lane(lane int) []float64 {
-	rows := p.r.Rows(p.plan.kernels.State)
-	state := make([]float64, len(rows))
-	for slot := range rows {
-		state[slot] = rows[slot][lane]
+// probe looks from a wild point first, since under an improper posterior the
+// search for a start has tracked off already.
+func (p *Pack) probe(ctx context.Context, wild []lanes.Row) error {
+	kernels := p.plan.kernels
+	for _, rows := range [][]lanes.Row{wild, p.r.Rows(kernels.State)} {
+		state := make([]float64, len(rows))
+		for slot := range rows {
+			state[slot] = rows[slot][0]
+		}
+		for k, element := range p.plan.flat {
+			if found := &p.r.Rows(p.plan.escapes)[k][0]; *found == 0 && ctx.Err() == nil {
+				*found = float64(probe.Escape(kernels.Builder, p.plan.set, element, state))
+			}
+		}
 	}
-	return state
+	return ctx.Err()
 }
 
 // Step makes one iteration, without allocating. Tuning is true during burn-in.
 func (p *Pack) Step(tuning bool) {
-	iteration, gain := p.r.Iteration+1, 0.0
-	switch {
-	case !tuning:
-		p.r.Rows(p.plan.counted)[0][0]++
-	case !p.plan.model.NoAdapt:
+	plan, iteration, gain := p.plan, p.r.Iteration+1, 0.0
+	if tuning && !plan.model.NoAdapt {
 		gain = kernel.Gain(iteration)
 	}
 	p.r.Advance(iteration, gain)
-	p.plan.kernels.Sweep.Step(p.r)
-	if tuning && gain == 0 {
-		p.r.Fill(p.plan.kernels.Accepted, 0)
+	plan.kernels.Sweep.Step(p.r)
+	switch {
+	case !tuning:
+		p.r.Rows(plan.counted)[0][0]++
+		if plan.sums != nil {
+			p.r.Run(plan.addState)
+		}
+	case gain == 0: // kernels count whenever they do not tune
+		p.r.Fill(plan.kernels.Accepted, 0)
 	}
 }
 

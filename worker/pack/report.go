@@ -47,9 +47,21 @@ func (p *Pack) describeStart() *mixwellv1.PackStart {
 // Report says how the kernels have done, and what rules out convergence.
 func (p *Pack) Report() *mixwellv1.PackReport {
 	g, kernels := p.plan.model.Graph, p.plan.kernels
-	report := &mixwellv1.PackReport{Flaws: p.flaws()}
+	report := &mixwellv1.PackReport{Flaws: p.flaws(), Method: kernels.Method(p.r)}
 	counted := p.r.Rows(p.plan.counted)[0][0]
 	challenging := kernels.Contest != nil && kernels.Contest.Challenging(p.r)
+	if challenging {
+		for _, count := range p.r.Rows(kernels.Contest.Divergences)[0] {
+			report.Divergences = append(report.Divergences, int64(count))
+		}
+	}
+	if p.plan.sums != nil {
+		for _, sums := range p.r.Rows(p.plan.sums) {
+			for _, sum := range sums {
+				report.NodeMeans = append(report.NodeMeans, sum/counted)
+			}
+		}
+	}
 	for _, element := range p.plan.model.Elements {
 		acceptance, steps := tape.Uniformly(math.NaN()), tape.Uniformly(math.NaN())
 		if element >= 0 && g.Slot(element) >= 0 && !challenging && kernels.Proposed[g.Slot(element)] {

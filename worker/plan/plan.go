@@ -7,6 +7,7 @@ import (
 	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/model"
 	"github.com/mixwell/mixwell/shared/source"
+	"github.com/mixwell/mixwell/worker/hamiltonian"
 	"github.com/mixwell/mixwell/worker/kernel"
 )
 
@@ -28,8 +29,10 @@ type Plan struct {
 	// Contest is the whole of Sweep but for Forward, if gradients may take over.
 	Contest *kernel.Contest
 
-	model *model.Model
-	steps []step
+	model  *model.Model
+	steps  []step
+	hmc    *hamiltonian.Kernel
+	summed []kernel.Summed
 	// Singles are the continuous elements that have a pass to themselves. Of those,
 	// coefficients have normal conditionals, a number are unsolved by any Gibbs
 	// kernel, and of these the walkers move by Metropolis.

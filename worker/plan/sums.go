@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/mixwell/mixwell/shared/dist"
@@ -124,18 +125,27 @@ func (p *Plan) Exchanges() [][]kernel.Unit {
 			kind = 1
 		}
 		for _, pair := range pairsOf(s.Elements) {
-			nodes := slices.Compact([]int32{p.Graph.Owner(pair[0]), p.Graph.Owner(pair[1])})
-			units[kind] = append(units[kind], kernel.Unit{Nodes: nodes, Elements: pair})
+			units[kind] = append(units[kind], p.unitOf(pair))
 		}
 	}
 	return slices.DeleteFunc(units, func(some []kernel.Unit) bool { return some == nil })
 }
 
+func (p *Plan) unitOf(elements []int32) kernel.Unit {
+	var nodes []int32
+	for _, element := range elements {
+		nodes = append(nodes, p.Graph.Owner(element))
+	}
+	return kernel.Unit{Nodes: slices.Compact(slices.Sorted(slices.Values(nodes))), Elements: elements}
+}
+
+const fewTerms = 6
+
 // pairsOf gives every pair of a few elements. Of many, it gives a shuffled ring
 // and a shuffled matching, since amounts would only creep round a ring alone.
 func pairsOf(elements []int32) [][]int32 {
 	var pairs [][]int32
-	if len(elements) <= 5 {
+	if len(elements) <= fewTerms {
 		for i, a := range elements {
 			for _, b := range elements[:i] {
 				pairs = append(pairs, []int32{a, b})
@@ -158,6 +168,27 @@ func pairsOf(elements []int32) [][]int32 {
 }
 
 func (p *Plan) addExchanges() error {
+	const between = " between two terms of a fixed sum"
+	// Terms that are pinned, at zero say, could cut a fixed set of pairs in two.
+	whole := map[[2]int][]kernel.Unit{}
+	for _, s := range p.Sums {
+		if s.Kind == Observed && len(s.Elements) > fewTerms {
+			kind := [2]int{len(s.Elements), 0}
+			if p.isDiscrete(s.Elements[0]) {
+				kind[1] = 1
+			}
+			whole[kind] = append(whole[kind], p.unitOf(s.Elements))
+		}
+	}
+	for _, kind := range slices.SortedFunc(maps.Keys(whole), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
+		passes, err := p.passes(whole[kind])
+		if err != nil {
+			return err
+		}
+		for _, pass := range passes {
+			p.addLine(pass, p.ExchangeAnyTwo(pass), func() bool { return true }, between)
+		}
+	}
 	for _, units := range p.Exchanges() {
 		passes, err := p.passes(units)
 		if err != nil {
@@ -165,7 +196,7 @@ func (p *Plan) addExchanges() error {
 		}
 		sliced := p.slices(passes[0])
 		for _, pass := range passes {
-			p.addLine(pass, p.Exchange(pass), sliced, " between two terms of a fixed sum")
+			p.addLine(pass, p.Exchange(pass), sliced, between)
 		}
 	}
 	return nil

@@ -155,5 +155,6 @@ walk:
 	}
 	// A density that ends before the arithmetic does has a real edge there.
 	last := len(mass) - 1
-	return reachedLimit && last >= 2 && mass[last] >= mass[last-1]-1e-4 && mass[last-1] >= mass[last-2]-1e-4
+	// And in a huge log density, a slow fall would be lost in the rounding.
+	return reachedLimit && last >= 2 && math.Abs(mass[last]) < 1e10 && mass[last] >= mass[last-1]-1e-4 && mass[last-1] >= mass[last-2]-1e-4
 }

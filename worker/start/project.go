@@ -2,6 +2,7 @@ package start
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/worker/plan"
@@ -26,31 +27,33 @@ func (s *search) meetSums() {
 }
 
 func (s *search) meetSum(sum plan.Sum, movable []int32, lane int, total float64) {
-	g, gap, part := s.plan.Graph, sum.Total-total, 0.0
-	positive := true
-	for _, slot := range movable {
-		part, positive = part+s.state[slot][lane], positive && s.plan.Bounds.Low[slot] == 0
-	}
-	if positive { // scaling keeps them so
+	gap, part := sum.Total-total, 0.0
+	if sum.Kind == plan.Simplex { // scaling keeps zeros at zero
+		for _, slot := range movable {
+			part += s.state[slot][lane]
+		}
 		for _, slot := range movable {
 			s.state[slot][lane] *= (part + gap) / part
 		}
 		return
 	}
-	// Each takes an even share of the gap, as far as its span allows, and then whatever is left.
-	for round := range 2 {
-		for k, slot := range movable {
-			share, span := gap, g.BatchOf(g.Owner(g.Free[slot])).Span()
-			if round == 0 {
-				share /= float64(len(movable) - k)
-			}
-			if span.Whole {
-				share = math.Trunc(share)
-			}
-			if x := &s.state[slot][lane]; !math.IsNaN(share) {
-				to := min(max(*x+share, span.Low), span.High)
-				*x, gap = to, gap-(to-*x)
-			}
+	// Each takes a share of the gap in proportion to its room to move that way.
+	const boundless = 1e30
+	rooms, fromHere := make([]float64, len(movable)), make([]float64, len(movable)+1)
+	for k, slot := range slices.Backward(movable) {
+		if rooms[k] = s.state[slot][lane] - s.plan.Bounds.Low[slot]; gap > 0 {
+			rooms[k] = s.plan.Bounds.High[slot] - s.state[slot][lane]
+		}
+		rooms[k] = min(max(rooms[k], 0), boundless)
+		fromHere[k] = fromHere[k+1] + rooms[k]
+	}
+	for k, slot := range movable {
+		share := math.Copysign(min(math.Abs(gap)*(rooms[k]/fromHere[k]), rooms[k]), gap)
+		if g := s.plan.Graph; g.BatchOf(g.Owner(g.Free[slot])).Dist.Discrete {
+			share = math.Round(share)
+		}
+		if !math.IsNaN(share) {
+			s.state[slot][lane], gap = s.state[slot][lane]+share, gap-share
 		}
 	}
 }

@@ -17,77 +17,80 @@ import (
 // a population at least as large as its largest count, a censored time.
 //
 // It is a local search. Each node that has a term of zero density in its blanket
-// tries another value, and keeps it unless more terms are broken.
+// tries another value, and keeps it unless the broken terms then weigh more. A
+// term gains weight for as long as it stays broken (Morris 1993), which gets the
+// search out of corners where several nodes must change together.
 type repairer struct {
 	*kernel.Builder
-	deepest  int
-	programs []*tape.Program
-	// broken is the weight of all the terms of zero density.
-	broken *tape.Array
+	sweep  kernel.Sweep
+	age    *tape.Array // by node, the sweeps for which it has been broken
+	broken *tape.Array // the terms of zero density, each at its first weight
 	count  *tape.Program
 }
 
 func newRepairer(p *plan.Plan) *repairer {
 	g := p.Graph
-	r := &repairer{Builder: kernel.NewBuilder(g, len(p.Forward) > 0, true), deepest: 1}
-	for _, term := range r.Terms {
-		r.deepest = max(r.deepest, g.Depth(term))
-	}
+	r := &repairer{Builder: kernel.NewBuilder(g, len(p.Forward) > 0, true)}
+	r.age = r.Module.Scratch(g.Len())
 	for _, nodes := range p.Sampled {
 		units := slices.DeleteFunc(kernel.ElementUnits(g, nodes), func(u kernel.Unit) bool { return p.Tied[g.Slot(u.Elements[0])] })
 		if len(units) == 0 && !g.BatchOf(nodes[0]).Dist.IsScalar() {
 			units = kernel.NodeUnits(g, nodes)
 		}
 		for _, pass := range r.Passes(units, math.MaxInt) {
-			r.programs = append(r.programs, r.mend(pass, r.candidate(pass)))
+			k := r.Confined(pass)
+			if k == nil {
+				k = r.mend(pass, r.candidate(pass))
+			}
+			r.sweep = append(r.sweep, k)
 		}
 	}
 	for _, units := range p.Exchanges() {
 		for _, pass := range r.Passes(units, math.MaxInt) {
 			distance := jump(r.Random.For(tape.Sequence(0, len(pass))), g.BatchOf(pass[0].Nodes[0]))
-			r.programs = append(r.programs, r.mend(pass, r.Travel(r.Exchange(pass), distance)))
+			r.sweep = append(r.sweep, r.mend(pass, r.Travel(r.Exchange(pass), distance)))
 		}
 	}
 	r.broken = r.Module.Scratch(1)
 	total, scope := zero, r.Scope()
+	var writes []tape.Write
 	for _, terms := range g.ByBatch(r.Terms) {
-		total = total.Add(r.penalty(scope, terms).Sum(len(terms)))
+		broken := scope.LogDensity(terms).IsFinite().Not()
+		total = total.Add(broken.Sum(len(terms)).Times(r.weight(terms)))
+		writes = append(writes, r.age.SetAt(terms, r.age.Value().Gather(terms).Add(broken)))
 	}
-	r.count = r.Module.Compile(r.broken.Set(total))
+	r.count = r.Module.Compile(append(writes, r.broken.Set(total))...)
 	r.Seal()
 	return r
 }
 
-// penalty weighs the terms of zero density. Data weigh most, then the later
-// nodes, so that a fault in a chain of states is pushed back to where it can end.
-func (r *repairer) penalty(scope *graph.Scope, terms []int32) value {
-	weights := make([]float64, len(terms))
-	for i, term := range terms {
-		if weights[i] = 1.5; !r.Graph.BatchOf(term).Observed {
-			weights[i] = 1 + 0.4*float64(r.Graph.Depth(term))/float64(r.deepest)
-		}
+// weight makes data count for more than the states that have to explain them.
+func (r *repairer) weight(terms []int32) float64 {
+	if b := r.Graph.BatchOf(terms[0]); b.Observed || b.Kind == graph.Target {
+		return 2.5
 	}
-	return scope.LogDensity(terms).IsFinite().Not().Mul(tape.Floats(weights))
+	return 1
 }
 
-func (r *repairer) mend(pass kernel.Pass, candidate value) *tape.Program {
+func (r *repairer) mend(pass kernel.Pass, candidate value) kernel.Kernel {
 	elements, n := pass.Elements(), len(pass)
 	slots, shares := r.Graph.Slots(elements), r.Shares(pass)
 	weigh := func(scope *graph.Scope) value {
 		total := zero
 		for _, s := range shares {
-			total = total.Add(r.penalty(scope, s.Terms).SumBy(s.Units, n))
+			weights := r.age.Value().Gather(s.Terms).Plus(1).Times(r.weight(s.Terms))
+			total = total.Add(scope.LogDensity(s.Terms).IsFinite().Not().Mul(weights).SumBy(s.Units, n))
 		}
 		return total
 	}
 	now, then := r.Scope(), r.Scope()
 	then.Set(elements, candidate)
 	before, after := weigh(now), weigh(then)
-	// A rare step uphill gets out of corners where two things must change at once.
-	uphill := r.Random.For(tape.Sequence(0, n)).Uniform().Less(num(0.02)).And(after.LessEq(before.Plus(2)))
-	keep := zero.Less(before).And(after.LessEq(before.Plus(1e-9)).Or(uphill))
-	keep = tensor.T{V: keep, N: n}.Spread(n, len(elements)/n).And(candidate.IsFinite())
-	return r.Module.Compile(r.Update(slots, keep.Select(candidate, now.Elements(elements))))
+	// No valid start lies beyond a fixed bound, however well it would suit the data.
+	bounds := r.FreeScale(slots)
+	legal := bounds.Low.LessEq(candidate).And(candidate.LessEq(bounds.High)).And(candidate.IsFinite())
+	keep := zero.Less(before).And(after.LessEq(before)).And(tensor.T{V: legal, N: n, Dims: tensor.ShapeOf(len(slots) / n)}.All())
+	return r.Tape(r.Update(slots, tensor.Scalar(keep).Spread(n, len(slots)/n).Select(candidate, now.Elements(elements))))
 }
 
 // candidate draws from the prior, or near the present value, or near a number
@@ -106,7 +109,13 @@ func (r *repairer) candidate(pass kernel.Pass) value {
 		jump := jump(random, batch)
 		scale := r.FreeScale(r.Graph.Slots(elements))
 		fresh := scale.Bounded().Select(scale.Own(random.Normal().Times(3)), jump)
-		near := anchor(scope, r.Graph, r.Shares(pass), random).Add(jump)
+		anchor := anchors(scope, r.Graph, r.Shares(pass), random)
+		near := anchor()
+		near = random.Uniform().Less(num(0.3)).Select(anchor().Sub(near).Mul(random.Uniform()), jump).Add(near)
+		if span := batch.Span(); span.Whole && span.High-span.Low < 100 {
+			fresh = random.Uniform().Times(span.High - span.Low + 1).Floor().Plus(span.Low)
+			near = fresh
+		}
 		way := random.Uniform()
 		choice = way.Less(num(0.3)).Select(prior, way.Less(num(0.5)).Select(x.Add(jump), way.Less(num(0.65)).Select(fresh, near)))
 	}
@@ -124,9 +133,9 @@ func jump(random tape.Random, batch *graph.Batch) value {
 	return random.Normal().Mul(random.Uniform().MulAdd(num(14), num(-7)).Exp())
 }
 
-// anchor picks, for each unit, one of the known numbers in its blanket: an
+// anchors returns a function that picks, for each unit, one of the known numbers in its blanket: an
 // observation, a bound, a cut point.
-func anchor(scope *graph.Scope, g *graph.Graph, shares []kernel.Share, random tape.Random) value {
+func anchors(scope *graph.Scope, g *graph.Graph, shares []kernel.Share, random tape.Random) func() value {
 	const most = 32
 	lists := make([][]float64, random.Len())
 	for _, s := range shares {
@@ -158,7 +167,9 @@ func anchor(scope *graph.Scope, g *graph.Graph, shares []kernel.Share, random ta
 			table = append(table, 0)
 		}
 	}
-	return tape.Pick(tape.Floats(table), len(table), random.Uniform().Mul(tape.Floats(counts)).Floor().Add(tape.Floats(starts)))
+	return func() value {
+		return tape.Pick(tape.Floats(table), len(table), random.Uniform().Mul(tape.Floats(counts)).Floor().Add(tape.Floats(starts)))
+	}
 }
 
 // offer adds x to a list of different numbers. A full list still follows the extremes.
@@ -195,15 +206,14 @@ func (s *search) repair(done laneSet) laneSet {
 	rep, r := s.repaired, s.repaired.r
 	state := r.Rows(rep.State)
 	copy(state, s.state)
+	r.Fill(rep.age, 0)
 	// The search goes on while it gains, and for patience sweeps after.
-	patience := int(min(max(400_000_000/int64(rep.count.Work*(len(rep.programs)+1)), 60), 2000))
+	patience := int(min(max(400_000_000/int64(rep.count.Work*(len(rep.sweep)+1)), 60), 2000))
 	least, best := tape.Uniformly(math.Inf(1)), slices.Clone(state)
 	for idle := 0; idle < patience && least != (lanes.Row{}) && s.ctx.Err() == nil; idle++ {
 		s.clock--
 		r.Advance(s.clock, 0)
-		for _, program := range rep.programs {
-			r.Run(program)
-		}
+		rep.sweep.Step(r)
 		r.Run(rep.count)
 		var better laneSet
 		for lane, broken := range r.Rows(rep.broken)[0] {

@@ -19,7 +19,7 @@ const (
 // scout measures where a chain has got to, on the free scale.
 type scout struct {
 	origin, sum, squares  *tape.Array
-	centre, logVolume     *tape.Array
+	logVolume             *tape.Array
 	begin, watch, measure *tape.Program
 	dimension             int
 }
@@ -41,7 +41,7 @@ func continuous(p *plan.Plan) []float64 {
 
 func newScout(p *plan.Plan) scout {
 	m, n := p.Module, len(p.Graph.Free)
-	s := scout{origin: m.Scratch(n), sum: m.Scratch(n), squares: m.Scratch(n), centre: m.Scratch(n), logVolume: m.Scratch(1)}
+	s := scout{origin: m.Scratch(n), sum: m.Scratch(n), squares: m.Scratch(n), logVolume: m.Scratch(1)}
 	scale, mask := p.FreeScale(tape.Sequence(0, n)), tape.Floats(continuous(p))
 	s.dimension = int(mask.Sum(n).At(0))
 	free := scale.Free(p.State.Value())
@@ -58,7 +58,7 @@ func newScout(p *plan.Plan) scout {
 	volume := mask.Select(width.Log().Add(scale.LogSlope(p.State.Value())), zero)
 	s.measure = m.Compile(
 		p.Width.Set(width),
-		s.centre.Set(s.origin.Value().Add(mean)),
+		p.Centre.Set(s.origin.Value().Add(mean)),
 		s.logVolume.Set(volume.IsFinite().Select(volume, zero).Sum(n)))
 	return s
 }
@@ -96,7 +96,7 @@ func (s *search) scoutMode() (mode, error) {
 		r.Run(s.scout.watch)
 	}
 	r.Run(s.scout.measure)
-	m := mode{state: slices.Clone(s.state), centre: slices.Clone(r.Rows(s.scout.centre)), width: slices.Clone(r.Rows(s.plan.Width))}
+	m := mode{state: slices.Clone(s.state), centre: slices.Clone(r.Rows(s.plan.Centre)), width: slices.Clone(r.Rows(s.plan.Width))}
 	ok, density := s.valid()
 	for lane := range m.logMass {
 		// A scout that was still on its way down has measured its path, not a mode.
@@ -124,7 +124,7 @@ func (s *search) choose(modes []mode) {
 		var only laneSet
 		only[lane] = true
 		take(s.state, chosen.state, only)
-		take(s.r.Rows(s.scout.centre), chosen.centre, only)
+		take(s.r.Rows(s.plan.Centre), chosen.centre, only)
 		take(s.r.Rows(s.plan.Width), chosen.width, only)
 	}
 }

@@ -26,8 +26,20 @@ import (
 type Chain struct {
 	Index int // from 0
 	Seed  uint64
-	// Dispersion, in [0, 1), says where on the ladder of scales its search begins.
+	// The chains of a group share a start, which the rest of the fields decide.
+	// Without a GroupSeed, a chain is a group of its own.
+	Group     int
+	GroupSeed uint64
+	// Dispersion, in [0, 1), says where on the ladder of scales the search begins.
 	Dispersion float64
+}
+
+// leader returns the chain whose search finds c's start.
+func (c Chain) leader() Chain {
+	if c.GroupSeed != 0 {
+		c.Index, c.Seed = c.Group, c.GroupSeed
+	}
+	return c
 }
 
 // Finder holds the programs of the search. It is safe for concurrent use.
@@ -45,8 +57,7 @@ type Finder struct {
 // NewFinder adds the search's programs to p.
 func NewFinder(m *model.Model, p *plan.Plan) *Finder {
 	f := &Finder{model: m, plan: p, whole: p.Whole()}
-	f.wild, f.scout = newWild(p), newScout(p)
-	f.throw = newThrow(p, f.scout)
+	f.wild, f.scout, f.throw = newWild(p), newScout(p), newThrow(p)
 	f.repairer = sync.OnceValue(func() *repairer { return newRepairer(p) })
 	return f
 }
@@ -64,31 +75,38 @@ type search struct {
 	set    *lanes.Set
 	chains [lanes.Width]Chain
 	state  []lanes.Row
+	first  []lanes.Row
 	clock  int64 // counts down, so that no random number of the run is used here
 	// repaired is set once wild points alone have proved not to be enough.
 	repaired *repair
 }
 
-// Find sets the state of r, and the widths that kernels begin from. If there is
-// no valid start, the error is a source.Errors that names a node.
-func (f *Finder) Find(ctx context.Context, r *kernel.Runner, set *lanes.Set, chains [lanes.Width]Chain) error {
-	s := &search{Finder: f, ctx: ctx, r: r, set: set, chains: chains, state: r.Rows(f.plan.State)}
+// Find sets the state of r, and the widths that kernels begin from. It also
+// returns the valid points from which the lanes first set out. If there is no
+// valid start, the error is a source.Errors that names a node.
+func (f *Finder) Find(ctx context.Context, r *kernel.Runner, set *lanes.Set, chains [lanes.Width]Chain) ([]lanes.Row, error) {
+	s := &search{Finder: f, ctx: ctx, r: r, set: set, state: r.Rows(f.plan.State)}
+	defer func(own [lanes.Width]uint64) { r.Seeds = own }(r.Seeds)
+	for lane, c := range chains {
+		s.chains[lane] = c.leader()
+		r.Seeds[lane] = s.chains[lane].Seed
+	}
 	s.freezeGiven()
 	modes, err := s.explore()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s.choose(modes)
 	s.throwOut(f.throw.fromMode, laneSet{})
 	if len(f.model.Inits) > 0 {
 		if err := s.disperseAround(); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	s.tick(0)
 	f.plan.Forward.Step(r)
 	r.Moved()
-	return nil
+	return s.first, nil
 }
 
 func (s *search) tick(gain float64) {
@@ -117,17 +135,19 @@ func take(to, from []lanes.Row, which laneSet) {
 	}
 }
 
-// retry calls change until each lane outside done has had a finite density,
-// keeping each lane's first such state, or until tries run out.
-func (s *search) retry(done laneSet, tries int, change func(try int)) laneSet {
+var anyDensity = tape.Uniformly(math.Inf(-1))
+
+// retry calls change until each lane outside done has had a finite density above
+// floor, keeping each lane's first such state, or until tries run out.
+func (s *search) retry(done laneSet, floor lanes.Row, tries int, change func(try int)) laneSet {
 	kept := slices.Clone(s.state)
 	for try := 0; try < tries && !done.all() && s.ctx.Err() == nil; try++ {
 		s.tick(0)
 		change(try)
 		s.meetSums()
-		ok, _ := s.valid()
+		ok, density := s.valid()
 		for lane := range ok {
-			ok[lane] = ok[lane] && !done[lane]
+			ok[lane] = ok[lane] && density[lane] >= floor[lane] && !done[lane]
 			done[lane] = done[lane] || ok[lane]
 		}
 		take(kept, s.state, ok)
@@ -166,7 +186,7 @@ func (s *search) beginWild(restart int, earlier []mode) error {
 	if s.repaired != nil {
 		tries = 2
 	}
-	done := s.retry(laneSet{}, tries, func(try int) {
+	done := s.retry(laneSet{}, anyDensity, tries, func(try int) {
 		// After a few tries at every scale, the largest are given up one by one.
 		top := min(float64(tries-try)/16, 1)
 		for lane, c := range s.chains {
@@ -187,7 +207,9 @@ func (s *search) beginWild(restart int, earlier []mode) error {
 		}
 		done[lane] = !ok
 	}
-	if restart > 0 {
+	if restart == 0 {
+		s.first = slices.Clone(s.state)
+	} else {
 		take(s.state, earlier[0].state, done)
 	}
 	return nil
@@ -217,7 +239,7 @@ func (s *search) disperseAround() error {
 	clear(frozen)
 	// A value on its very bound would be at infinity on the free scale.
 	before := slices.Clone(s.state)
-	ok := s.retry(laneSet{}, 1, func(int) { s.r.Run(s.throw.offBounds) })
+	ok := s.retry(laneSet{}, anyDensity, 1, func(int) { s.r.Run(s.throw.offBounds) })
 	take(before, s.state, ok)
 	copy(s.state, before)
 	if _, err := s.scoutMode(); err != nil {

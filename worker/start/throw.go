@@ -15,7 +15,7 @@ type throw struct {
 	fromMode, fromGiven, offBounds *tape.Program
 }
 
-func newThrow(p *plan.Plan, s scout) throw {
+func newThrow(p *plan.Plan) throw {
 	g, m, n := p.Graph, p.Module, len(p.Graph.Free)
 	t := throw{from: m.Scratch(n), movable: m.Scratch(n), top: m.Scratch(1), rest: m.Scratch(1)}
 	slots := tape.Sequence(0, n)
@@ -42,7 +42,7 @@ func newThrow(p *plan.Plan, s scout) throw {
 		return m.Compile(p.Update(slots, which.And(inside).And(zero.Less(force)).Select(to, from)))
 	}
 	// The scout's own last offset from the centre follows the posterior's correlations.
-	outward := scale.Free(from).Sub(s.centre.Value())
+	outward := scale.Free(from).Sub(p.Centre.Value())
 	t.fromMode = throwBy(tape.Floats(continuous(p)), outward.Add(noise).Times(2))
 	t.fromGiven = throwBy(t.movable.Value().And(tape.Floats(isLoose)), noise.Times(3))
 
@@ -52,12 +52,16 @@ func newThrow(p *plan.Plan, s scout) throw {
 	return t
 }
 
-// throwOut runs program with less and less force until the density is finite.
-// The lanes in still do not move.
+// throwOut runs program with less and less force until the density is not absurdly
+// low, as a throw on a scale of logarithms can make it. The lanes in still do not move.
 func (s *search) throwOut(program *tape.Program, still laneSet) {
-	forces := [][2]float64{{1, 1}, {1, 1}, {1, 0.5}, {1, 0}, {1, 0}, {0.5, 0.5}, {0.5, 0}, {0.25, 0}, {0.1, 0}, {0, 0}}
+	forces := [][2]float64{{1, 1}, {1, 1}, {1, 1}, {1, 0.5}, {0.7, 0.5}, {1, 0}, {1, 0}, {0.5, 0.5}, {0.5, 0}, {0.25, 0}, {0.1, 0}, {0, 0}}
 	copy(s.r.Rows(s.throw.from), s.state)
-	s.retry(still, len(forces), func(try int) {
+	_, floor := s.valid()
+	for lane := range floor {
+		floor[lane] -= 100 + 40*float64(s.scout.dimension)
+	}
+	s.retry(still, floor, len(forces), func(try int) {
 		s.r.Fill(s.throw.top, forces[try][0])
 		s.r.Fill(s.throw.rest, forces[try][1])
 		s.r.Run(program)
