@@ -29,6 +29,7 @@ var portable = Set{Name: "portable", Funcs: [NumOps]Func{
 	Softplus:       softplusPortable,
 	Logistic:       logisticPortable,
 	Lgamma:         lgammaPortable,
+	LogPhi:         logPhiPortable,
 	NormalQuantile: normalQuantilePortable,
 	Uniform:        uniformPortable,
 	Spread:         spreadPortable,
@@ -2455,6 +2456,509 @@ func ScalarLgamma(a float64) float64 {
 		}
 		v206 := math.FMA(v202, math.Float64frombits(v184), math.Float64frombits(v205))
 		v2 = v206
+	}
+	return v2
+}
+
+func logPhiPortable(call *Call, from, n int) {
+	ds := call.Dst.from(from)
+	as := call.A.from(from)
+	for i := range n {
+		d := ds.row(i)
+		a := as.row(i)
+		for l := range Width {
+			v1 := 0 < a[l]
+			var v2 float64
+			if v1 {
+				v3 := math.Float64bits(a[l]) & 0x7fffffffffffffff
+				v4 := min(math.Float64frombits(v3), 1e+300)
+				v5 := v4 + 4
+				v6 := 1 / v5
+				v7 := math.FMA(v6, -8, 1)
+				v8 := float64(v7 * v7)
+				v9 := math.FMA(3.51569242668093e-10, v8, -3.798041859957449e-09)
+				v10 := math.FMA(-1.1742107539247065e-10, v8, -6.021003727951476e-10)
+				v11 := math.FMA(v9, v8, 2.1604426842720404e-08)
+				v12 := math.FMA(v10, v8, 1.7881872409503415e-08)
+				v13 := math.FMA(v11, v8, -8.713294621467491e-08)
+				v14 := math.FMA(v12, v8, -1.5982676610438677e-07)
+				v15 := math.FMA(v13, v8, 2.727176083262385e-07)
+				v16 := math.FMA(v14, v8, 1.0248325060946323e-06)
+				v17 := math.FMA(v15, v8, -6.299974265164222e-07)
+				v18 := math.FMA(v16, v8, -5.921638801978817e-06)
+				v19 := math.FMA(v17, v8, 7.167263978705016e-07)
+				v20 := math.FMA(v18, v8, 3.5145122560125815e-05)
+				v21 := math.FMA(v19, v8, -1.908265085342679e-06)
+				v22 := math.FMA(v20, v8, -0.00023109501999200649)
+				v23 := math.FMA(v21, v8, 0.00013334431270030784)
+				v24 := math.FMA(v22, v8, 0.0016308184678064444)
+				v25 := math.FMA(v23, v8, -0.0034796923673884156)
+				v26 := math.FMA(v24, v8, -0.007540188967419565)
+				v27 := math.FMA(v25, v8, 0.06039657489093607)
+				v28 := math.FMA(v26, v8, -0.18652185795963533)
+				v29 := math.FMA(v27, v8, 0.38713740074221453)
+				v30 := math.FMA(v28, v8, -0.6078966419718923)
+				v31 := math.FMA(v29, v8, 0.7552851304157515)
+				v32 := math.FMA(v30, v7, v31)
+				v33 := float64(v32 * v6)
+				v34 := float64(a[l] * -0.5)
+				v35 := float64(v34 * a[l])
+				v36 := math.Float64bits(v35) & 0x7fffffffffffffff
+				v37 := math.Float64frombits(v36) < 708
+				var v38 float64
+				if v37 {
+					v39 := math.FMA(v35, 1.4426950408889634, 6.755399441055744e+15)
+					v40 := v39 - 6.755399441055744e+15
+					v41 := math.FMA(v40, -0.6931471805599453, v35)
+					v42 := math.FMA(v40, -2.3190468138462996e-17, v41)
+					v43 := math.FMA(2.510038549551032e-08, v42, 2.7620088445409746e-07)
+					v44 := math.FMA(v43, v42, 2.7557268459997064e-06)
+					v45 := math.FMA(v44, v42, 2.4801521295954376e-05)
+					v46 := math.FMA(v45, v42, 0.00019841269863053618)
+					v47 := math.FMA(v46, v42, 0.0013888888917213717)
+					v48 := math.FMA(v47, v42, 0.008333333333330062)
+					v49 := math.FMA(v48, v42, 0.04166666666662413)
+					v50 := math.FMA(v49, v42, 0.16666666666666669)
+					v51 := math.FMA(v50, v42, 0.5000000000000001)
+					v52 := math.FMA(v51, v42, 1)
+					v53 := math.FMA(v52, v42, 1)
+					v54 := math.Float64bits(v39) << 0x34
+					v55 := math.Float64bits(v53) + v54
+					v38 = math.Float64frombits(v55)
+				} else {
+					v56 := v35 < -750
+					v57 := 750 < v35
+					v58, v58t := uint64(math.Float64bits(v35)), uint64(0x4087700000000000)
+					if v57 {
+						v58 = v58t
+					}
+					v59, v59t := uint64(v58), uint64(0xc087700000000000)
+					if v56 {
+						v59 = v59t
+					}
+					v60 := math.FMA(math.Float64frombits(v59), 1.4426950408889634, 6.755399441055744e+15)
+					v61 := v60 - 6.755399441055744e+15
+					v62 := math.FMA(v61, -0.6931471805599453, math.Float64frombits(v59))
+					v63 := math.FMA(v61, -2.3190468138462996e-17, v62)
+					v64 := math.Float64frombits(v59) < 0
+					v65, v65t := uint64(0xc059000000000000), uint64(0x4059000000000000)
+					if v64 {
+						v65 = v65t
+					}
+					v66 := v60 + math.Float64frombits(v65)
+					v67 := math.Float64bits(v66) << 0x34
+					v68 := v67 + 0x3ff0000000000000
+					v69 := math.FMA(2.510038549551032e-08, v63, 2.7620088445409746e-07)
+					v70 := math.FMA(v69, v63, 2.7557268459997064e-06)
+					v71 := math.FMA(v70, v63, 2.4801521295954376e-05)
+					v72 := math.FMA(v71, v63, 0.00019841269863053618)
+					v73 := math.FMA(v72, v63, 0.0013888888917213717)
+					v74 := math.FMA(v73, v63, 0.008333333333330062)
+					v75 := math.FMA(v74, v63, 0.04166666666662413)
+					v76 := math.FMA(v75, v63, 0.16666666666666669)
+					v77 := math.FMA(v76, v63, 0.5000000000000001)
+					v78 := math.FMA(v77, v63, 1)
+					v79 := math.FMA(v78, v63, 1)
+					v80 := float64(v79 * math.Float64frombits(v68))
+					v81, v81t := uint64(0x4630000000000000), uint64(0x39b0000000000000)
+					if v64 {
+						v81 = v81t
+					}
+					v82 := float64(v80 * math.Float64frombits(v81))
+					v38 = v82
+				}
+				v83 := float64(a[l] * -0.5)
+				v84 := -v35
+				v85 := math.FMA(v83, a[l], v84)
+				v86 := math.FMA(v85, v33, v33)
+				v87 := float64(v38 * v86)
+				v88 := 40 < a[l]
+				v89 := -v87
+				v90 := -1 < v89
+				v91 := v89 < 1.0715086071862673e+301
+				v92 := v90 && v91
+				var v93 float64
+				if v92 {
+					v94 := v89 + 1
+					v95 := math.Float64bits(v94) + 0x95f619980c433
+					v96 := v95 & 0x7ff0000000000000
+					v97 := 0x7fe0000000000000 - v96
+					v98 := math.Float64frombits(v97) - 1
+					v99 := math.FMA(v89, math.Float64frombits(v97), v98)
+					v100 := -2 - v99
+					v101 := v99 / v100
+					v102 := float64(v101 * v101)
+					v103 := math.FMA(-0.14616585424888623, v102, -0.15331710618210773)
+					v104 := math.FMA(v103, v102, -0.18182889455674947)
+					v105 := math.FMA(v104, v102, -0.22222211130259878)
+					v106 := math.FMA(v105, v102, -0.2857142862600327)
+					v107 := math.FMA(v106, v102, -0.39999999999899444)
+					v108 := math.FMA(v107, v102, -0.666666666666667)
+					v109 := math.FMA(v108, v102, v99)
+					v110 := math.FMA(v101, v109, v99)
+					v111 := v89 + 1
+					v112 := math.Float64bits(v111) + 0x95f619980c433
+					v113 := v112 >> 0x34
+					v114 := v113 | 0x4330000000000000
+					v115 := math.Float64frombits(v114) - 4.503599627371519e+15
+					v116 := math.FMA(v115, 2.3190468138462996e-17, v110)
+					v117 := math.FMA(v115, 0.6931471805599453, v116)
+					v118 := math.Float64bits(v89) & 0x8000000000000000
+					v119 := math.Float64bits(v117) | v118
+					v93 = math.Float64frombits(v119)
+				} else {
+					v120 := math.Float64bits(v89) + 0x95f619980c433
+					v121 := v120 & 0xfffffffffffff
+					v122 := v121 + 0x3fe6a09e667f3bcd
+					v123 := math.Float64frombits(v122) - 1
+					v124 := -2 - v123
+					v125 := v123 / v124
+					v126 := float64(v125 * v125)
+					v127 := math.FMA(-0.14616585424888623, v126, -0.15331710618210773)
+					v128 := math.FMA(v127, v126, -0.18182889455674947)
+					v129 := math.FMA(v128, v126, -0.22222211130259878)
+					v130 := math.FMA(v129, v126, -0.2857142862600327)
+					v131 := math.FMA(v130, v126, -0.39999999999899444)
+					v132 := math.FMA(v131, v126, -0.666666666666667)
+					v133 := math.FMA(v132, v126, v123)
+					v134 := math.FMA(v125, v133, v123)
+					v135 := math.Float64bits(v89) + 0x95f619980c433
+					v136 := v135 >> 0x34
+					v137 := v136 | 0x4330000000000000
+					v138 := math.Float64frombits(v137) - 4.503599627371519e+15
+					v139 := math.FMA(v138, 2.3190468138462996e-17, v134)
+					v140 := math.FMA(v138, 0.6931471805599453, v139)
+					v141 := 1 <= v89
+					v142 := v89 < math.Float64frombits(0x7ff0000000000000)
+					v143 := v141 && v142
+					v144 := v89 + 1
+					v145 := v144 == 0
+					v146 := v144 < 0
+					v147, v147t := uint64(math.Float64bits(v144)), uint64(0x7ff8000000000001)
+					if v146 {
+						v147 = v147t
+					}
+					v148, v148t := uint64(v147), uint64(0xfff0000000000000)
+					if v145 {
+						v148 = v148t
+					}
+					v149, v149t := uint64(v148), uint64(math.Float64bits(v140))
+					if v143 {
+						v149 = v149t
+					}
+					v93 = math.Float64frombits(v149)
+				}
+				v150, v150t := uint64(math.Float64bits(v93)), uint64(0x0)
+				if v88 {
+					v150 = v150t
+				}
+				v2 = math.Float64frombits(v150)
+			} else {
+				v151 := math.Float64bits(a[l]) & 0x7fffffffffffffff
+				v152 := min(math.Float64frombits(v151), 1e+300)
+				v153 := v152 + 4
+				v154 := 1 / v153
+				v155 := math.FMA(v154, -8, 1)
+				v156 := float64(v155 * v155)
+				v157 := math.FMA(3.51569242668093e-10, v156, -3.798041859957449e-09)
+				v158 := math.FMA(-1.1742107539247065e-10, v156, -6.021003727951476e-10)
+				v159 := math.FMA(v157, v156, 2.1604426842720404e-08)
+				v160 := math.FMA(v158, v156, 1.7881872409503415e-08)
+				v161 := math.FMA(v159, v156, -8.713294621467491e-08)
+				v162 := math.FMA(v160, v156, -1.5982676610438677e-07)
+				v163 := math.FMA(v161, v156, 2.727176083262385e-07)
+				v164 := math.FMA(v162, v156, 1.0248325060946323e-06)
+				v165 := math.FMA(v163, v156, -6.299974265164222e-07)
+				v166 := math.FMA(v164, v156, -5.921638801978817e-06)
+				v167 := math.FMA(v165, v156, 7.167263978705016e-07)
+				v168 := math.FMA(v166, v156, 3.5145122560125815e-05)
+				v169 := math.FMA(v167, v156, -1.908265085342679e-06)
+				v170 := math.FMA(v168, v156, -0.00023109501999200649)
+				v171 := math.FMA(v169, v156, 0.00013334431270030784)
+				v172 := math.FMA(v170, v156, 0.0016308184678064444)
+				v173 := math.FMA(v171, v156, -0.0034796923673884156)
+				v174 := math.FMA(v172, v156, -0.007540188967419565)
+				v175 := math.FMA(v173, v156, 0.06039657489093607)
+				v176 := math.FMA(v174, v156, -0.18652185795963533)
+				v177 := math.FMA(v175, v156, 0.38713740074221453)
+				v178 := math.FMA(v176, v156, -0.6078966419718923)
+				v179 := math.FMA(v177, v156, 0.7552851304157515)
+				v180 := math.FMA(v178, v155, v179)
+				v181 := float64(v180 * v154)
+				v182 := float64(a[l] * -0.5)
+				v183 := math.Float64bits(v181) + 0x95f619980c433
+				v184 := v183 & 0xfffffffffffff
+				v185 := v184 + 0x3fe6a09e667f3bcd
+				v186 := math.Float64frombits(v185) - 1
+				v187 := -2 - v186
+				v188 := v186 / v187
+				v189 := float64(v188 * v188)
+				v190 := math.FMA(-0.14616585424888623, v189, -0.15331710618210773)
+				v191 := math.FMA(v190, v189, -0.18182889455674947)
+				v192 := math.FMA(v191, v189, -0.22222211130259878)
+				v193 := math.FMA(v192, v189, -0.2857142862600327)
+				v194 := math.FMA(v193, v189, -0.39999999999899444)
+				v195 := math.FMA(v194, v189, -0.666666666666667)
+				v196 := math.FMA(v195, v189, v186)
+				v197 := math.FMA(v188, v196, v186)
+				v198 := math.Float64bits(v181) + 0x95f619980c433
+				v199 := v198 >> 0x34
+				v200 := v199 | 0x4330000000000000
+				v201 := math.Float64frombits(v200) - 4.503599627371519e+15
+				v202 := math.FMA(v201, 2.3190468138462996e-17, v197)
+				v203 := math.FMA(v201, 0.6931471805599453, v202)
+				v204 := math.FMA(v182, a[l], v203)
+				v2 = v204
+			}
+			d[l] = v2
+		}
+	}
+}
+
+// ScalarLogPhi is log Φ(a). It has the same bits as LogPhi, on every CPU.
+func ScalarLogPhi(a float64) float64 {
+	v1 := 0 < a
+	var v2 float64
+	if v1 {
+		v3 := math.Float64bits(a) & 0x7fffffffffffffff
+		v4 := min(math.Float64frombits(v3), 1e+300)
+		v5 := v4 + 4
+		v6 := 1 / v5
+		v7 := math.FMA(v6, -8, 1)
+		v8 := float64(v7 * v7)
+		v9 := math.FMA(3.51569242668093e-10, v8, -3.798041859957449e-09)
+		v10 := math.FMA(-1.1742107539247065e-10, v8, -6.021003727951476e-10)
+		v11 := math.FMA(v9, v8, 2.1604426842720404e-08)
+		v12 := math.FMA(v10, v8, 1.7881872409503415e-08)
+		v13 := math.FMA(v11, v8, -8.713294621467491e-08)
+		v14 := math.FMA(v12, v8, -1.5982676610438677e-07)
+		v15 := math.FMA(v13, v8, 2.727176083262385e-07)
+		v16 := math.FMA(v14, v8, 1.0248325060946323e-06)
+		v17 := math.FMA(v15, v8, -6.299974265164222e-07)
+		v18 := math.FMA(v16, v8, -5.921638801978817e-06)
+		v19 := math.FMA(v17, v8, 7.167263978705016e-07)
+		v20 := math.FMA(v18, v8, 3.5145122560125815e-05)
+		v21 := math.FMA(v19, v8, -1.908265085342679e-06)
+		v22 := math.FMA(v20, v8, -0.00023109501999200649)
+		v23 := math.FMA(v21, v8, 0.00013334431270030784)
+		v24 := math.FMA(v22, v8, 0.0016308184678064444)
+		v25 := math.FMA(v23, v8, -0.0034796923673884156)
+		v26 := math.FMA(v24, v8, -0.007540188967419565)
+		v27 := math.FMA(v25, v8, 0.06039657489093607)
+		v28 := math.FMA(v26, v8, -0.18652185795963533)
+		v29 := math.FMA(v27, v8, 0.38713740074221453)
+		v30 := math.FMA(v28, v8, -0.6078966419718923)
+		v31 := math.FMA(v29, v8, 0.7552851304157515)
+		v32 := math.FMA(v30, v7, v31)
+		v33 := float64(v32 * v6)
+		v34 := float64(a * -0.5)
+		v35 := float64(v34 * a)
+		v36 := math.Float64bits(v35) & 0x7fffffffffffffff
+		v37 := math.Float64frombits(v36) < 708
+		var v38 float64
+		if v37 {
+			v39 := math.FMA(v35, 1.4426950408889634, 6.755399441055744e+15)
+			v40 := v39 - 6.755399441055744e+15
+			v41 := math.FMA(v40, -0.6931471805599453, v35)
+			v42 := math.FMA(v40, -2.3190468138462996e-17, v41)
+			v43 := math.FMA(2.510038549551032e-08, v42, 2.7620088445409746e-07)
+			v44 := math.FMA(v43, v42, 2.7557268459997064e-06)
+			v45 := math.FMA(v44, v42, 2.4801521295954376e-05)
+			v46 := math.FMA(v45, v42, 0.00019841269863053618)
+			v47 := math.FMA(v46, v42, 0.0013888888917213717)
+			v48 := math.FMA(v47, v42, 0.008333333333330062)
+			v49 := math.FMA(v48, v42, 0.04166666666662413)
+			v50 := math.FMA(v49, v42, 0.16666666666666669)
+			v51 := math.FMA(v50, v42, 0.5000000000000001)
+			v52 := math.FMA(v51, v42, 1)
+			v53 := math.FMA(v52, v42, 1)
+			v54 := math.Float64bits(v39) << 0x34
+			v55 := math.Float64bits(v53) + v54
+			v38 = math.Float64frombits(v55)
+		} else {
+			v56 := v35 < -750
+			v57 := 750 < v35
+			v58, v58t := uint64(math.Float64bits(v35)), uint64(0x4087700000000000)
+			if v57 {
+				v58 = v58t
+			}
+			v59, v59t := uint64(v58), uint64(0xc087700000000000)
+			if v56 {
+				v59 = v59t
+			}
+			v60 := math.FMA(math.Float64frombits(v59), 1.4426950408889634, 6.755399441055744e+15)
+			v61 := v60 - 6.755399441055744e+15
+			v62 := math.FMA(v61, -0.6931471805599453, math.Float64frombits(v59))
+			v63 := math.FMA(v61, -2.3190468138462996e-17, v62)
+			v64 := math.Float64frombits(v59) < 0
+			v65, v65t := uint64(0xc059000000000000), uint64(0x4059000000000000)
+			if v64 {
+				v65 = v65t
+			}
+			v66 := v60 + math.Float64frombits(v65)
+			v67 := math.Float64bits(v66) << 0x34
+			v68 := v67 + 0x3ff0000000000000
+			v69 := math.FMA(2.510038549551032e-08, v63, 2.7620088445409746e-07)
+			v70 := math.FMA(v69, v63, 2.7557268459997064e-06)
+			v71 := math.FMA(v70, v63, 2.4801521295954376e-05)
+			v72 := math.FMA(v71, v63, 0.00019841269863053618)
+			v73 := math.FMA(v72, v63, 0.0013888888917213717)
+			v74 := math.FMA(v73, v63, 0.008333333333330062)
+			v75 := math.FMA(v74, v63, 0.04166666666662413)
+			v76 := math.FMA(v75, v63, 0.16666666666666669)
+			v77 := math.FMA(v76, v63, 0.5000000000000001)
+			v78 := math.FMA(v77, v63, 1)
+			v79 := math.FMA(v78, v63, 1)
+			v80 := float64(v79 * math.Float64frombits(v68))
+			v81, v81t := uint64(0x4630000000000000), uint64(0x39b0000000000000)
+			if v64 {
+				v81 = v81t
+			}
+			v82 := float64(v80 * math.Float64frombits(v81))
+			v38 = v82
+		}
+		v83 := float64(a * -0.5)
+		v84 := -v35
+		v85 := math.FMA(v83, a, v84)
+		v86 := math.FMA(v85, v33, v33)
+		v87 := float64(v38 * v86)
+		v88 := 40 < a
+		v89 := -v87
+		v90 := -1 < v89
+		v91 := v89 < 1.0715086071862673e+301
+		v92 := v90 && v91
+		var v93 float64
+		if v92 {
+			v94 := v89 + 1
+			v95 := math.Float64bits(v94) + 0x95f619980c433
+			v96 := v95 & 0x7ff0000000000000
+			v97 := 0x7fe0000000000000 - v96
+			v98 := math.Float64frombits(v97) - 1
+			v99 := math.FMA(v89, math.Float64frombits(v97), v98)
+			v100 := -2 - v99
+			v101 := v99 / v100
+			v102 := float64(v101 * v101)
+			v103 := math.FMA(-0.14616585424888623, v102, -0.15331710618210773)
+			v104 := math.FMA(v103, v102, -0.18182889455674947)
+			v105 := math.FMA(v104, v102, -0.22222211130259878)
+			v106 := math.FMA(v105, v102, -0.2857142862600327)
+			v107 := math.FMA(v106, v102, -0.39999999999899444)
+			v108 := math.FMA(v107, v102, -0.666666666666667)
+			v109 := math.FMA(v108, v102, v99)
+			v110 := math.FMA(v101, v109, v99)
+			v111 := v89 + 1
+			v112 := math.Float64bits(v111) + 0x95f619980c433
+			v113 := v112 >> 0x34
+			v114 := v113 | 0x4330000000000000
+			v115 := math.Float64frombits(v114) - 4.503599627371519e+15
+			v116 := math.FMA(v115, 2.3190468138462996e-17, v110)
+			v117 := math.FMA(v115, 0.6931471805599453, v116)
+			v118 := math.Float64bits(v89) & 0x8000000000000000
+			v119 := math.Float64bits(v117) | v118
+			v93 = math.Float64frombits(v119)
+		} else {
+			v120 := math.Float64bits(v89) + 0x95f619980c433
+			v121 := v120 & 0xfffffffffffff
+			v122 := v121 + 0x3fe6a09e667f3bcd
+			v123 := math.Float64frombits(v122) - 1
+			v124 := -2 - v123
+			v125 := v123 / v124
+			v126 := float64(v125 * v125)
+			v127 := math.FMA(-0.14616585424888623, v126, -0.15331710618210773)
+			v128 := math.FMA(v127, v126, -0.18182889455674947)
+			v129 := math.FMA(v128, v126, -0.22222211130259878)
+			v130 := math.FMA(v129, v126, -0.2857142862600327)
+			v131 := math.FMA(v130, v126, -0.39999999999899444)
+			v132 := math.FMA(v131, v126, -0.666666666666667)
+			v133 := math.FMA(v132, v126, v123)
+			v134 := math.FMA(v125, v133, v123)
+			v135 := math.Float64bits(v89) + 0x95f619980c433
+			v136 := v135 >> 0x34
+			v137 := v136 | 0x4330000000000000
+			v138 := math.Float64frombits(v137) - 4.503599627371519e+15
+			v139 := math.FMA(v138, 2.3190468138462996e-17, v134)
+			v140 := math.FMA(v138, 0.6931471805599453, v139)
+			v141 := 1 <= v89
+			v142 := v89 < math.Float64frombits(0x7ff0000000000000)
+			v143 := v141 && v142
+			v144 := v89 + 1
+			v145 := v144 == 0
+			v146 := v144 < 0
+			v147, v147t := uint64(math.Float64bits(v144)), uint64(0x7ff8000000000001)
+			if v146 {
+				v147 = v147t
+			}
+			v148, v148t := uint64(v147), uint64(0xfff0000000000000)
+			if v145 {
+				v148 = v148t
+			}
+			v149, v149t := uint64(v148), uint64(math.Float64bits(v140))
+			if v143 {
+				v149 = v149t
+			}
+			v93 = math.Float64frombits(v149)
+		}
+		v150, v150t := uint64(math.Float64bits(v93)), uint64(0x0)
+		if v88 {
+			v150 = v150t
+		}
+		v2 = math.Float64frombits(v150)
+	} else {
+		v151 := math.Float64bits(a) & 0x7fffffffffffffff
+		v152 := min(math.Float64frombits(v151), 1e+300)
+		v153 := v152 + 4
+		v154 := 1 / v153
+		v155 := math.FMA(v154, -8, 1)
+		v156 := float64(v155 * v155)
+		v157 := math.FMA(3.51569242668093e-10, v156, -3.798041859957449e-09)
+		v158 := math.FMA(-1.1742107539247065e-10, v156, -6.021003727951476e-10)
+		v159 := math.FMA(v157, v156, 2.1604426842720404e-08)
+		v160 := math.FMA(v158, v156, 1.7881872409503415e-08)
+		v161 := math.FMA(v159, v156, -8.713294621467491e-08)
+		v162 := math.FMA(v160, v156, -1.5982676610438677e-07)
+		v163 := math.FMA(v161, v156, 2.727176083262385e-07)
+		v164 := math.FMA(v162, v156, 1.0248325060946323e-06)
+		v165 := math.FMA(v163, v156, -6.299974265164222e-07)
+		v166 := math.FMA(v164, v156, -5.921638801978817e-06)
+		v167 := math.FMA(v165, v156, 7.167263978705016e-07)
+		v168 := math.FMA(v166, v156, 3.5145122560125815e-05)
+		v169 := math.FMA(v167, v156, -1.908265085342679e-06)
+		v170 := math.FMA(v168, v156, -0.00023109501999200649)
+		v171 := math.FMA(v169, v156, 0.00013334431270030784)
+		v172 := math.FMA(v170, v156, 0.0016308184678064444)
+		v173 := math.FMA(v171, v156, -0.0034796923673884156)
+		v174 := math.FMA(v172, v156, -0.007540188967419565)
+		v175 := math.FMA(v173, v156, 0.06039657489093607)
+		v176 := math.FMA(v174, v156, -0.18652185795963533)
+		v177 := math.FMA(v175, v156, 0.38713740074221453)
+		v178 := math.FMA(v176, v156, -0.6078966419718923)
+		v179 := math.FMA(v177, v156, 0.7552851304157515)
+		v180 := math.FMA(v178, v155, v179)
+		v181 := float64(v180 * v154)
+		v182 := float64(a * -0.5)
+		v183 := math.Float64bits(v181) + 0x95f619980c433
+		v184 := v183 & 0xfffffffffffff
+		v185 := v184 + 0x3fe6a09e667f3bcd
+		v186 := math.Float64frombits(v185) - 1
+		v187 := -2 - v186
+		v188 := v186 / v187
+		v189 := float64(v188 * v188)
+		v190 := math.FMA(-0.14616585424888623, v189, -0.15331710618210773)
+		v191 := math.FMA(v190, v189, -0.18182889455674947)
+		v192 := math.FMA(v191, v189, -0.22222211130259878)
+		v193 := math.FMA(v192, v189, -0.2857142862600327)
+		v194 := math.FMA(v193, v189, -0.39999999999899444)
+		v195 := math.FMA(v194, v189, -0.666666666666667)
+		v196 := math.FMA(v195, v189, v186)
+		v197 := math.FMA(v188, v196, v186)
+		v198 := math.Float64bits(v181) + 0x95f619980c433
+		v199 := v198 >> 0x34
+		v200 := v199 | 0x4330000000000000
+		v201 := math.Float64frombits(v200) - 4.503599627371519e+15
+		v202 := math.FMA(v201, 2.3190468138462996e-17, v197)
+		v203 := math.FMA(v201, 0.6931471805599453, v202)
+		v204 := math.FMA(v182, a, v203)
+		v2 = v204
 	}
 	return v2
 }

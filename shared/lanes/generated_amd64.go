@@ -27,6 +27,7 @@ var avx512 = Set{Name: "avx512", Funcs: [NumOps]Func{
 	Softplus:       softplusAVX512,
 	Logistic:       logisticAVX512,
 	Lgamma:         lgammaAVX512,
+	LogPhi:         logPhiAVX512,
 	NormalQuantile: normalQuantileAVX512,
 	Uniform:        uniformAVX512,
 	Spread:         spreadAVX512,
@@ -113,6 +114,9 @@ func logisticAVX512(c *Call, from, n int)
 func lgammaAVX512(c *Call, from, n int)
 
 //go:noescape
+func logPhiAVX512(c *Call, from, n int)
+
+//go:noescape
 func normalQuantileAVX512(c *Call, from, n int)
 
 //go:noescape
@@ -164,6 +168,7 @@ var avx2 = Set{Name: "avx2", Funcs: [NumOps]Func{
 	Softplus:       softplusAVX2,
 	Logistic:       logisticAVX2,
 	Lgamma:         lgammaAVX2,
+	LogPhi:         logPhiAVX2,
 	NormalQuantile: normalQuantileAVX2,
 	Uniform:        uniformAVX2,
 	Spread:         spreadAVX2,
@@ -248,6 +253,9 @@ func logisticAVX2(c *Call, from, n int)
 
 //go:noescape
 func lgammaAVX2(c *Call, from, n int)
+
+//go:noescape
+func logPhiAVX2(c *Call, from, n int)
 
 //go:noescape
 func normalQuantileAVX2(c *Call, from, n int)

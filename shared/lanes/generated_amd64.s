@@ -2703,6 +2703,694 @@ done:
 	VZEROUPPER
 	RET
 
+// func logPhiAVX512(c *struct{}, from int, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·logPhiAVX512(SB), NOSPLIT, $0-24
+	MOVQ  c+0(FP), AX
+	MOVQ  from+8(FP), CX
+	MOVQ  n+16(FP), DX
+	MOVQ  16(AX), BX
+	IMULQ CX, BX
+	ADDQ  (AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  40(AX), DI
+	IMULQ CX, DI
+	ADDQ  24(AX), DI
+	MOVQ  32(AX), AX
+	CMPQ  DX, $0x02
+	JLT   by2end
+
+by2:
+	VBROADCASTSD     constants<>+32(SB), Z0
+	VANDPD           (DI), Z0, Z0
+	VBROADCASTSD     constants<>+32(SB), Z1
+	VANDPD           (DI)(AX*1), Z1, Z1
+	VMINPD.BCST      constants<>+3424(SB), Z0, Z0
+	VMINPD.BCST      constants<>+3424(SB), Z1, Z1
+	VADDPD.BCST      constants<>+2528(SB), Z0, Z0
+	VADDPD.BCST      constants<>+2528(SB), Z1, Z1
+	VBROADCASTSD     constants<>+96(SB), Z2
+	VDIVPD           Z0, Z2, Z0
+	VBROADCASTSD     constants<>+96(SB), Z2
+	VDIVPD           Z1, Z2, Z1
+	VBROADCASTSD     constants<>+3456(SB), Z2
+	VFMADD213PD.BCST constants<>+96(SB), Z0, Z2
+	VBROADCASTSD     constants<>+3456(SB), Z3
+	VFMADD213PD.BCST constants<>+96(SB), Z1, Z3
+	VMULPD           Z2, Z2, Z4
+	VMULPD           Z3, Z3, Z5
+	VBROADCASTSD     constants<>+3520(SB), Z6
+	VFMADD213PD.BCST constants<>+3488(SB), Z4, Z6
+	VBROADCASTSD     constants<>+3520(SB), Z7
+	VFMADD213PD.BCST constants<>+3488(SB), Z5, Z7
+	VBROADCASTSD     constants<>+3584(SB), Z8
+	VFMADD213PD.BCST constants<>+3552(SB), Z4, Z8
+	VBROADCASTSD     constants<>+3584(SB), Z9
+	VFMADD213PD.BCST constants<>+3552(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+3616(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+3616(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+3648(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+3648(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+3680(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+3680(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+3712(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+3712(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+3744(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+3744(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+3776(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+3776(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+3808(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+3808(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+3840(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+3840(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+3872(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+3872(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+3904(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+3904(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+3936(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+3936(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+3968(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+3968(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+4000(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+4000(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+4032(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+4032(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+4064(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+4064(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+4096(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+4096(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+4128(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+4128(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+4160(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+4160(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+4192(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+4192(SB), Z5, Z7
+	VFMADD213PD.BCST constants<>+4224(SB), Z4, Z8
+	VFMADD213PD.BCST constants<>+4224(SB), Z5, Z9
+	VFMADD213PD.BCST constants<>+4256(SB), Z4, Z6
+	VFMADD213PD.BCST constants<>+4256(SB), Z5, Z7
+	VFMADD213PD      Z6, Z2, Z8
+	VFMADD213PD      Z7, Z3, Z9
+	VMULPD           Z0, Z8, Z0
+	VMULPD           Z1, Z9, Z1
+	VBROADCASTSD     constants<>+4288(SB), Z9
+	VMULPD           (DI), Z9, Z9
+	VBROADCASTSD     constants<>+4288(SB), Z8
+	VMULPD           (DI)(AX*1), Z8, Z8
+	VMULPD           (DI), Z9, Z9
+	VMULPD           (DI)(AX*1), Z8, Z8
+	VBROADCASTSD     constants<>+160(SB), Z7
+	VFMADD213PD.BCST constants<>+128(SB), Z9, Z7
+	VBROADCASTSD     constants<>+160(SB), Z3
+	VFMADD213PD.BCST constants<>+128(SB), Z8, Z3
+	VSUBPD.BCST      constants<>+128(SB), Z7, Z6
+	VSUBPD.BCST      constants<>+128(SB), Z3, Z2
+	VBROADCASTSD     constants<>+192(SB), Z5
+	VFMADD213PD      Z9, Z6, Z5
+	VBROADCASTSD     constants<>+192(SB), Z4
+	VFMADD213PD      Z8, Z2, Z4
+	VFMADD132PD.BCST constants<>+224(SB), Z5, Z6
+	VFMADD132PD.BCST constants<>+224(SB), Z4, Z2
+	VBROADCASTSD     constants<>+288(SB), Z4
+	VFMADD213PD.BCST constants<>+256(SB), Z6, Z4
+	VBROADCASTSD     constants<>+288(SB), Z5
+	VFMADD213PD.BCST constants<>+256(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+320(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+320(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+352(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+352(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+384(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+384(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+416(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+416(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+448(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+448(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+480(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+480(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+512(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+512(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+544(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+544(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+96(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+96(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+96(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+96(SB), Z2, Z5
+	VPSLLQ           $0x34, Z7, Z7
+	VPSLLQ           $0x34, Z3, Z3
+	VPADDQ           Z7, Z4, Z7
+	VPADDQ           Z3, Z5, Z3
+	VANDPD.BCST      constants<>+32(SB), Z9, Z5
+	VANDPD.BCST      constants<>+32(SB), Z8, Z4
+	VCMPPD.BCST      $0x11, constants<>+576(SB), Z5, K1
+	VCMPPD.BCST      $0x11, constants<>+576(SB), Z4, K2
+	KANDB            K2, K1, K3
+	KORTESTB         K3, K3
+	JCS              usual1
+	VCMPPD.BCST      $0x11, constants<>+608(SB), Z9, K3
+	VBROADCASTSD     constants<>+640(SB), Z4
+	VCMPPD           $0x11, Z9, Z4, K4
+	VBROADCASTSD     constants<>+640(SB), Z4
+	VBLENDMPD        Z4, Z9, K4, Z4
+	VBROADCASTSD     constants<>+608(SB), Z5
+	VBLENDMPD        Z5, Z4, K3, Z4
+	VBROADCASTSD     constants<>+160(SB), Z5
+	VFMADD213PD.BCST constants<>+128(SB), Z4, Z5
+	VSUBPD.BCST      constants<>+128(SB), Z5, Z2
+	VBROADCASTSD     constants<>+192(SB), Z6
+	VFMADD213PD      Z4, Z2, Z6
+	VFMADD132PD.BCST constants<>+224(SB), Z6, Z2
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z4, K3
+	VBROADCASTSD     constants<>+672(SB), Z4
+	VBROADCASTSD     constants<>+704(SB), Z6
+	VBLENDMPD        Z4, Z6, K3, Z6
+	VADDPD           Z6, Z5, Z6
+	VPSLLQ           $0x34, Z6, Z6
+	VPADDQ.BCST      constants<>+96(SB), Z6, Z6
+	VBROADCASTSD     constants<>+288(SB), Z5
+	VFMADD213PD.BCST constants<>+256(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+320(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+352(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+384(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+416(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+448(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+480(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+512(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+544(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+96(SB), Z2, Z5
+	VFMADD213PD.BCST constants<>+96(SB), Z2, Z5
+	VMULPD           Z6, Z5, Z6
+	VBROADCASTSD     constants<>+736(SB), Z5
+	VBROADCASTSD     constants<>+768(SB), Z2
+	VBLENDMPD        Z5, Z2, K3, Z2
+	VMULPD           Z2, Z6, Z2
+	VBLENDMPD        Z7, Z2, K1, Z7
+	VCMPPD.BCST      $0x11, constants<>+608(SB), Z8, K1
+	VBROADCASTSD     constants<>+640(SB), Z2
+	VCMPPD           $0x11, Z8, Z2, K3
+	VBROADCASTSD     constants<>+640(SB), Z2
+	VBLENDMPD        Z2, Z8, K3, Z2
+	VBROADCASTSD     constants<>+608(SB), Z6
+	VBLENDMPD        Z6, Z2, K1, Z2
+	VBROADCASTSD     constants<>+160(SB), Z6
+	VFMADD213PD.BCST constants<>+128(SB), Z2, Z6
+	VSUBPD.BCST      constants<>+128(SB), Z6, Z5
+	VBROADCASTSD     constants<>+192(SB), Z4
+	VFMADD213PD      Z2, Z5, Z4
+	VFMADD132PD.BCST constants<>+224(SB), Z4, Z5
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z2, K1
+	VBROADCASTSD     constants<>+672(SB), Z2
+	VBROADCASTSD     constants<>+704(SB), Z4
+	VBLENDMPD        Z2, Z4, K1, Z4
+	VADDPD           Z4, Z6, Z4
+	VPSLLQ           $0x34, Z4, Z4
+	VPADDQ.BCST      constants<>+96(SB), Z4, Z4
+	VBROADCASTSD     constants<>+288(SB), Z6
+	VFMADD213PD.BCST constants<>+256(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+320(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+352(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+384(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+416(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+448(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+480(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+512(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+544(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+96(SB), Z5, Z6
+	VFMADD213PD.BCST constants<>+96(SB), Z5, Z6
+	VMULPD           Z4, Z6, Z4
+	VBROADCASTSD     constants<>+736(SB), Z6
+	VBROADCASTSD     constants<>+768(SB), Z5
+	VBLENDMPD        Z6, Z5, K1, Z5
+	VMULPD           Z5, Z4, Z5
+	VBLENDMPD        Z3, Z5, K2, Z3
+
+usual1:
+	VBROADCASTSD     constants<>+4288(SB), Z5
+	VMULPD           (DI), Z5, Z5
+	VBROADCASTSD     constants<>+4288(SB), Z4
+	VMULPD           (DI)(AX*1), Z4, Z4
+	VXORPD.BCST      constants<>+0(SB), Z9, Z9
+	VXORPD.BCST      constants<>+0(SB), Z8, Z8
+	VFMADD132PD      (DI), Z9, Z5
+	VFMADD132PD      (DI)(AX*1), Z8, Z4
+	VFMADD213PD      Z0, Z0, Z5
+	VFMADD213PD      Z1, Z1, Z4
+	VMULPD           Z5, Z7, Z5
+	VMULPD           Z4, Z3, Z4
+	VBROADCASTSD     constants<>+4320(SB), Z3
+	VCMPPD           $0x11, (DI), Z3, K2
+	VBROADCASTSD     constants<>+4320(SB), Z3
+	VCMPPD           $0x11, (DI)(AX*1), Z3, K1
+	VXORPD.BCST      constants<>+0(SB), Z5, Z5
+	VXORPD.BCST      constants<>+0(SB), Z4, Z4
+	VADDPD.BCST      constants<>+96(SB), Z5, Z3
+	VADDPD.BCST      constants<>+96(SB), Z4, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z3, Z3
+	VPADDQ.BCST      constants<>+800(SB), Z7, Z7
+	VANDPD.BCST      constants<>+1312(SB), Z3, Z3
+	VANDPD.BCST      constants<>+1312(SB), Z7, Z7
+	VBROADCASTSD     constants<>+1504(SB), Z8
+	VPSUBQ           Z3, Z8, Z3
+	VBROADCASTSD     constants<>+1504(SB), Z8
+	VPSUBQ           Z7, Z8, Z7
+	VSUBPD.BCST      constants<>+96(SB), Z3, Z8
+	VSUBPD.BCST      constants<>+96(SB), Z7, Z9
+	VFMADD213PD      Z8, Z5, Z3
+	VFMADD213PD      Z9, Z4, Z7
+	VBROADCASTSD     constants<>+896(SB), Z9
+	VSUBPD           Z3, Z9, Z9
+	VBROADCASTSD     constants<>+896(SB), Z8
+	VSUBPD           Z7, Z8, Z8
+	VDIVPD           Z9, Z3, Z9
+	VDIVPD           Z8, Z7, Z8
+	VMULPD           Z9, Z9, Z6
+	VMULPD           Z8, Z8, Z2
+	VBROADCASTSD     constants<>+960(SB), Z10
+	VFMADD213PD.BCST constants<>+928(SB), Z6, Z10
+	VBROADCASTSD     constants<>+960(SB), Z11
+	VFMADD213PD.BCST constants<>+928(SB), Z2, Z11
+	VFMADD213PD.BCST constants<>+992(SB), Z6, Z10
+	VFMADD213PD.BCST constants<>+992(SB), Z2, Z11
+	VFMADD213PD.BCST constants<>+1024(SB), Z6, Z10
+	VFMADD213PD.BCST constants<>+1024(SB), Z2, Z11
+	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z10
+	VFMADD213PD.BCST constants<>+1056(SB), Z2, Z11
+	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z10
+	VFMADD213PD.BCST constants<>+1088(SB), Z2, Z11
+	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z10
+	VFMADD213PD.BCST constants<>+1120(SB), Z2, Z11
+	VFMADD213PD      Z3, Z6, Z10
+	VFMADD213PD      Z7, Z2, Z11
+	VFMADD213PD      Z3, Z10, Z9
+	VFMADD213PD      Z7, Z11, Z8
+	VADDPD.BCST      constants<>+96(SB), Z5, Z7
+	VADDPD.BCST      constants<>+96(SB), Z4, Z11
+	VPADDQ.BCST      constants<>+800(SB), Z7, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z11, Z11
+	VPSRLQ           $0x34, Z7, Z7
+	VPSRLQ           $0x34, Z11, Z11
+	VORPD.BCST       constants<>+1152(SB), Z7, Z7
+	VORPD.BCST       constants<>+1152(SB), Z11, Z11
+	VSUBPD.BCST      constants<>+1184(SB), Z7, Z7
+	VSUBPD.BCST      constants<>+1184(SB), Z11, Z11
+	VFMADD231PD.BCST constants<>+1216(SB), Z7, Z9
+	VFMADD231PD.BCST constants<>+1216(SB), Z11, Z8
+	VFMADD132PD.BCST constants<>+1248(SB), Z9, Z7
+	VFMADD132PD.BCST constants<>+1248(SB), Z8, Z11
+	VANDPD.BCST      constants<>+0(SB), Z5, Z8
+	VANDPD.BCST      constants<>+0(SB), Z4, Z9
+	VORPD            Z8, Z7, Z8
+	VORPD            Z9, Z11, Z9
+	VBROADCASTSD     constants<>+1536(SB), Z11
+	VCMPPD           $0x11, Z5, Z11, K3
+	VBROADCASTSD     constants<>+1536(SB), Z11
+	VCMPPD           $0x11, Z4, Z11, K4
+	VCMPPD.BCST      $0x11, constants<>+1568(SB), Z5, K5
+	VCMPPD.BCST      $0x11, constants<>+1568(SB), Z4, K6
+	KANDB            K3, K5, K5
+	KANDB            K4, K6, K6
+	KANDB            K6, K5, K4
+	KORTESTB         K4, K4
+	JCS              usual2
+	VPADDQ.BCST      constants<>+800(SB), Z5, Z11
+	VANDPD.BCST      constants<>+832(SB), Z11, Z11
+	VPADDQ.BCST      constants<>+864(SB), Z11, Z11
+	VSUBPD.BCST      constants<>+96(SB), Z11, Z11
+	VBROADCASTSD     constants<>+896(SB), Z7
+	VSUBPD           Z11, Z7, Z7
+	VDIVPD           Z7, Z11, Z7
+	VMULPD           Z7, Z7, Z3
+	VBROADCASTSD     constants<>+960(SB), Z10
+	VFMADD213PD.BCST constants<>+928(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+992(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+1024(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+1056(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+1088(SB), Z3, Z10
+	VFMADD213PD.BCST constants<>+1120(SB), Z3, Z10
+	VFMADD213PD      Z11, Z3, Z10
+	VFMADD213PD      Z11, Z10, Z7
+	VPADDQ.BCST      constants<>+800(SB), Z5, Z11
+	VPSRLQ           $0x34, Z11, Z11
+	VORPD.BCST       constants<>+1152(SB), Z11, Z11
+	VSUBPD.BCST      constants<>+1184(SB), Z11, Z11
+	VFMADD231PD.BCST constants<>+1216(SB), Z11, Z7
+	VFMADD132PD.BCST constants<>+1248(SB), Z7, Z11
+	VBROADCASTSD     constants<>+96(SB), Z7
+	VCMPPD           $0x12, Z5, Z7, K4
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z5, K3
+	KANDB            K4, K3, K3
+	VADDPD.BCST      constants<>+96(SB), Z5, Z5
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z5, K4
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z5, K7
+	VBROADCASTSD     constants<>+1440(SB), Z7
+	VBLENDMPD        Z7, Z5, K7, Z5
+	VBROADCASTSD     constants<>+1472(SB), Z7
+	VBLENDMPD        Z7, Z5, K4, Z5
+	VBLENDMPD        Z11, Z5, K3, Z5
+	VBLENDMPD        Z8, Z5, K5, Z8
+	VPADDQ.BCST      constants<>+800(SB), Z4, Z5
+	VANDPD.BCST      constants<>+832(SB), Z5, Z5
+	VPADDQ.BCST      constants<>+864(SB), Z5, Z5
+	VSUBPD.BCST      constants<>+96(SB), Z5, Z5
+	VBROADCASTSD     constants<>+896(SB), Z11
+	VSUBPD           Z5, Z11, Z11
+	VDIVPD           Z11, Z5, Z11
+	VMULPD           Z11, Z11, Z7
+	VBROADCASTSD     constants<>+960(SB), Z10
+	VFMADD213PD.BCST constants<>+928(SB), Z7, Z10
+	VFMADD213PD.BCST constants<>+992(SB), Z7, Z10
+	VFMADD213PD.BCST constants<>+1024(SB), Z7, Z10
+	VFMADD213PD.BCST constants<>+1056(SB), Z7, Z10
+	VFMADD213PD.BCST constants<>+1088(SB), Z7, Z10
+	VFMADD213PD.BCST constants<>+1120(SB), Z7, Z10
+	VFMADD213PD      Z5, Z7, Z10
+	VFMADD213PD      Z5, Z10, Z11
+	VPADDQ.BCST      constants<>+800(SB), Z4, Z5
+	VPSRLQ           $0x34, Z5, Z5
+	VORPD.BCST       constants<>+1152(SB), Z5, Z5
+	VSUBPD.BCST      constants<>+1184(SB), Z5, Z5
+	VFMADD231PD.BCST constants<>+1216(SB), Z5, Z11
+	VFMADD132PD.BCST constants<>+1248(SB), Z11, Z5
+	VBROADCASTSD     constants<>+96(SB), Z11
+	VCMPPD           $0x12, Z4, Z11, K5
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z4, K3
+	KANDB            K5, K3, K3
+	VADDPD.BCST      constants<>+96(SB), Z4, Z4
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z4, K5
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z4, K4
+	VBROADCASTSD     constants<>+1440(SB), Z11
+	VBLENDMPD        Z11, Z4, K4, Z4
+	VBROADCASTSD     constants<>+1472(SB), Z11
+	VBLENDMPD        Z11, Z4, K5, Z4
+	VBLENDMPD        Z5, Z4, K3, Z4
+	VBLENDMPD        Z9, Z4, K6, Z9
+
+usual2:
+	VBROADCASTSD     constants<>+64(SB), Z4
+	VBLENDMPD        Z4, Z8, K2, Z8
+	VBROADCASTSD     constants<>+64(SB), Z4
+	VBLENDMPD        Z4, Z9, K1, Z9
+	VBROADCASTSD     constants<>+64(SB), Z4
+	VCMPPD           $0x11, (DI), Z4, K1
+	VBROADCASTSD     constants<>+64(SB), Z4
+	VCMPPD           $0x11, (DI)(AX*1), Z4, K2
+	KANDB            K2, K1, K6
+	KORTESTB         K6, K6
+	JCS              usual3
+	VBROADCASTSD     constants<>+4288(SB), Z4
+	VMULPD           (DI), Z4, Z4
+	VBROADCASTSD     constants<>+4288(SB), Z5
+	VMULPD           (DI)(AX*1), Z5, Z5
+	VPADDQ.BCST      constants<>+800(SB), Z0, Z11
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z10
+	VANDPD.BCST      constants<>+832(SB), Z11, Z11
+	VANDPD.BCST      constants<>+832(SB), Z10, Z10
+	VPADDQ.BCST      constants<>+864(SB), Z11, Z11
+	VPADDQ.BCST      constants<>+864(SB), Z10, Z10
+	VSUBPD.BCST      constants<>+96(SB), Z11, Z11
+	VSUBPD.BCST      constants<>+96(SB), Z10, Z10
+	VBROADCASTSD     constants<>+896(SB), Z7
+	VSUBPD           Z11, Z7, Z7
+	VBROADCASTSD     constants<>+896(SB), Z3
+	VSUBPD           Z10, Z3, Z3
+	VDIVPD           Z7, Z11, Z7
+	VDIVPD           Z3, Z10, Z3
+	VMULPD           Z7, Z7, Z2
+	VMULPD           Z3, Z3, Z6
+	VBROADCASTSD     constants<>+960(SB), Z12
+	VFMADD213PD.BCST constants<>+928(SB), Z2, Z12
+	VBROADCASTSD     constants<>+960(SB), Z13
+	VFMADD213PD.BCST constants<>+928(SB), Z6, Z13
+	VFMADD213PD.BCST constants<>+992(SB), Z2, Z12
+	VFMADD213PD.BCST constants<>+992(SB), Z6, Z13
+	VFMADD213PD.BCST constants<>+1024(SB), Z2, Z12
+	VFMADD213PD.BCST constants<>+1024(SB), Z6, Z13
+	VFMADD213PD.BCST constants<>+1056(SB), Z2, Z12
+	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z13
+	VFMADD213PD.BCST constants<>+1088(SB), Z2, Z12
+	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z13
+	VFMADD213PD.BCST constants<>+1120(SB), Z2, Z12
+	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z13
+	VFMADD213PD      Z11, Z2, Z12
+	VFMADD213PD      Z10, Z6, Z13
+	VFMADD213PD      Z11, Z12, Z7
+	VFMADD213PD      Z10, Z13, Z3
+	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
+	VPADDQ.BCST      constants<>+800(SB), Z1, Z1
+	VPSRLQ           $0x34, Z0, Z0
+	VPSRLQ           $0x34, Z1, Z1
+	VORPD.BCST       constants<>+1152(SB), Z0, Z0
+	VORPD.BCST       constants<>+1152(SB), Z1, Z1
+	VSUBPD.BCST      constants<>+1184(SB), Z0, Z0
+	VSUBPD.BCST      constants<>+1184(SB), Z1, Z1
+	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z7
+	VFMADD231PD.BCST constants<>+1216(SB), Z1, Z3
+	VFMADD132PD.BCST constants<>+1248(SB), Z7, Z0
+	VFMADD132PD.BCST constants<>+1248(SB), Z3, Z1
+	VFMADD132PD      (DI), Z0, Z4
+	VFMADD132PD      (DI)(AX*1), Z1, Z5
+	VBLENDMPD        Z8, Z4, K1, Z8
+	VBLENDMPD        Z9, Z5, K2, Z9
+
+usual3:
+	VMOVUPD Z8, (BX)
+	VMOVUPD Z9, (BX)(SI*1)
+	LEAQ    (BX)(SI*2), BX
+	LEAQ    (DI)(AX*2), DI
+	SUBQ    $0x02, DX
+	CMPQ    DX, $0x02
+	JGE     by2
+	TESTQ   DX, DX
+	JEQ     done
+
+by2end:
+	VBROADCASTSD     constants<>+32(SB), Z0
+	VANDPD           (DI), Z0, Z0
+	VMINPD.BCST      constants<>+3424(SB), Z0, Z0
+	VADDPD.BCST      constants<>+2528(SB), Z0, Z0
+	VBROADCASTSD     constants<>+96(SB), Z1
+	VDIVPD           Z0, Z1, Z0
+	VBROADCASTSD     constants<>+3456(SB), Z1
+	VFMADD213PD.BCST constants<>+96(SB), Z0, Z1
+	VMULPD           Z1, Z1, Z2
+	VBROADCASTSD     constants<>+3520(SB), Z3
+	VFMADD213PD.BCST constants<>+3488(SB), Z2, Z3
+	VBROADCASTSD     constants<>+3584(SB), Z4
+	VFMADD213PD.BCST constants<>+3552(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+3616(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+3648(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+3680(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+3712(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+3744(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+3776(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+3808(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+3840(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+3872(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+3904(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+3936(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+3968(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+4000(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+4032(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+4064(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+4096(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+4128(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+4160(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+4192(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+4224(SB), Z2, Z4
+	VFMADD213PD.BCST constants<>+4256(SB), Z2, Z3
+	VFMADD213PD      Z3, Z1, Z4
+	VMULPD           Z0, Z4, Z0
+	VBROADCASTSD     constants<>+4288(SB), Z4
+	VMULPD           (DI), Z4, Z4
+	VMULPD           (DI), Z4, Z4
+	VBROADCASTSD     constants<>+160(SB), Z3
+	VFMADD213PD.BCST constants<>+128(SB), Z4, Z3
+	VSUBPD.BCST      constants<>+128(SB), Z3, Z1
+	VBROADCASTSD     constants<>+192(SB), Z2
+	VFMADD213PD      Z4, Z1, Z2
+	VFMADD132PD.BCST constants<>+224(SB), Z2, Z1
+	VBROADCASTSD     constants<>+288(SB), Z2
+	VFMADD213PD.BCST constants<>+256(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+320(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+352(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+384(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+416(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+448(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+480(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+512(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+544(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+96(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+96(SB), Z1, Z2
+	VPSLLQ           $0x34, Z3, Z3
+	VPADDQ           Z3, Z2, Z3
+	VANDPD.BCST      constants<>+32(SB), Z4, Z2
+	VCMPPD.BCST      $0x11, constants<>+576(SB), Z2, K1
+	KORTESTB         K1, K1
+	JCS              usual4
+	VCMPPD.BCST      $0x11, constants<>+608(SB), Z4, K2
+	VBROADCASTSD     constants<>+640(SB), Z2
+	VCMPPD           $0x11, Z4, Z2, K3
+	VBROADCASTSD     constants<>+640(SB), Z2
+	VBLENDMPD        Z2, Z4, K3, Z2
+	VBROADCASTSD     constants<>+608(SB), Z1
+	VBLENDMPD        Z1, Z2, K2, Z2
+	VBROADCASTSD     constants<>+160(SB), Z1
+	VFMADD213PD.BCST constants<>+128(SB), Z2, Z1
+	VSUBPD.BCST      constants<>+128(SB), Z1, Z5
+	VBROADCASTSD     constants<>+192(SB), Z6
+	VFMADD213PD      Z2, Z5, Z6
+	VFMADD132PD.BCST constants<>+224(SB), Z6, Z5
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z2, K2
+	VBROADCASTSD     constants<>+672(SB), Z2
+	VBROADCASTSD     constants<>+704(SB), Z6
+	VBLENDMPD        Z2, Z6, K2, Z6
+	VADDPD           Z6, Z1, Z6
+	VPSLLQ           $0x34, Z6, Z6
+	VPADDQ.BCST      constants<>+96(SB), Z6, Z6
+	VBROADCASTSD     constants<>+288(SB), Z1
+	VFMADD213PD.BCST constants<>+256(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+320(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+352(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+384(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+416(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+448(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+480(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+512(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+544(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+96(SB), Z5, Z1
+	VFMADD213PD.BCST constants<>+96(SB), Z5, Z1
+	VMULPD           Z6, Z1, Z6
+	VBROADCASTSD     constants<>+736(SB), Z1
+	VBROADCASTSD     constants<>+768(SB), Z5
+	VBLENDMPD        Z1, Z5, K2, Z5
+	VMULPD           Z5, Z6, Z5
+	VBLENDMPD        Z3, Z5, K1, Z3
+
+usual4:
+	VBROADCASTSD     constants<>+4288(SB), Z5
+	VMULPD           (DI), Z5, Z5
+	VXORPD.BCST      constants<>+0(SB), Z4, Z4
+	VFMADD132PD      (DI), Z4, Z5
+	VFMADD213PD      Z0, Z0, Z5
+	VMULPD           Z5, Z3, Z5
+	VBROADCASTSD     constants<>+4320(SB), Z3
+	VCMPPD           $0x11, (DI), Z3, K1
+	VXORPD.BCST      constants<>+0(SB), Z5, Z5
+	VADDPD.BCST      constants<>+96(SB), Z5, Z3
+	VPADDQ.BCST      constants<>+800(SB), Z3, Z3
+	VANDPD.BCST      constants<>+1312(SB), Z3, Z3
+	VBROADCASTSD     constants<>+1504(SB), Z4
+	VPSUBQ           Z3, Z4, Z3
+	VSUBPD.BCST      constants<>+96(SB), Z3, Z4
+	VFMADD213PD      Z4, Z5, Z3
+	VBROADCASTSD     constants<>+896(SB), Z4
+	VSUBPD           Z3, Z4, Z4
+	VDIVPD           Z4, Z3, Z4
+	VMULPD           Z4, Z4, Z6
+	VBROADCASTSD     constants<>+960(SB), Z1
+	VFMADD213PD.BCST constants<>+928(SB), Z6, Z1
+	VFMADD213PD.BCST constants<>+992(SB), Z6, Z1
+	VFMADD213PD.BCST constants<>+1024(SB), Z6, Z1
+	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z1
+	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z1
+	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z1
+	VFMADD213PD      Z3, Z6, Z1
+	VFMADD213PD      Z3, Z1, Z4
+	VADDPD.BCST      constants<>+96(SB), Z5, Z3
+	VPADDQ.BCST      constants<>+800(SB), Z3, Z3
+	VPSRLQ           $0x34, Z3, Z3
+	VORPD.BCST       constants<>+1152(SB), Z3, Z3
+	VSUBPD.BCST      constants<>+1184(SB), Z3, Z3
+	VFMADD231PD.BCST constants<>+1216(SB), Z3, Z4
+	VFMADD132PD.BCST constants<>+1248(SB), Z4, Z3
+	VANDPD.BCST      constants<>+0(SB), Z5, Z4
+	VORPD            Z4, Z3, Z4
+	VBROADCASTSD     constants<>+1536(SB), Z3
+	VCMPPD           $0x11, Z5, Z3, K2
+	VCMPPD.BCST      $0x11, constants<>+1568(SB), Z5, K3
+	KANDB            K2, K3, K3
+	KORTESTB         K3, K3
+	JCS              usual5
+	VPADDQ.BCST      constants<>+800(SB), Z5, Z3
+	VANDPD.BCST      constants<>+832(SB), Z3, Z3
+	VPADDQ.BCST      constants<>+864(SB), Z3, Z3
+	VSUBPD.BCST      constants<>+96(SB), Z3, Z3
+	VBROADCASTSD     constants<>+896(SB), Z1
+	VSUBPD           Z3, Z1, Z1
+	VDIVPD           Z1, Z3, Z1
+	VMULPD           Z1, Z1, Z6
+	VBROADCASTSD     constants<>+960(SB), Z2
+	VFMADD213PD.BCST constants<>+928(SB), Z6, Z2
+	VFMADD213PD.BCST constants<>+992(SB), Z6, Z2
+	VFMADD213PD.BCST constants<>+1024(SB), Z6, Z2
+	VFMADD213PD.BCST constants<>+1056(SB), Z6, Z2
+	VFMADD213PD.BCST constants<>+1088(SB), Z6, Z2
+	VFMADD213PD.BCST constants<>+1120(SB), Z6, Z2
+	VFMADD213PD      Z3, Z6, Z2
+	VFMADD213PD      Z3, Z2, Z1
+	VPADDQ.BCST      constants<>+800(SB), Z5, Z3
+	VPSRLQ           $0x34, Z3, Z3
+	VORPD.BCST       constants<>+1152(SB), Z3, Z3
+	VSUBPD.BCST      constants<>+1184(SB), Z3, Z3
+	VFMADD231PD.BCST constants<>+1216(SB), Z3, Z1
+	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z3
+	VBROADCASTSD     constants<>+96(SB), Z1
+	VCMPPD           $0x12, Z5, Z1, K2
+	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z5, K4
+	KANDB            K2, K4, K4
+	VADDPD.BCST      constants<>+96(SB), Z5, Z5
+	VCMPPD.BCST      $0x00, constants<>+64(SB), Z5, K2
+	VCMPPD.BCST      $0x11, constants<>+64(SB), Z5, K5
+	VBROADCASTSD     constants<>+1440(SB), Z1
+	VBLENDMPD        Z1, Z5, K5, Z5
+	VBROADCASTSD     constants<>+1472(SB), Z1
+	VBLENDMPD        Z1, Z5, K2, Z5
+	VBLENDMPD        Z3, Z5, K4, Z5
+	VBLENDMPD        Z4, Z5, K3, Z4
+
+usual5:
+	VBROADCASTSD     constants<>+64(SB), Z5
+	VBLENDMPD        Z5, Z4, K1, Z4
+	VBROADCASTSD     constants<>+64(SB), Z5
+	VCMPPD           $0x11, (DI), Z5, K1
+	KORTESTB         K1, K1
+	JCS              usual6
+	VBROADCASTSD     constants<>+4288(SB), Z5
+	VMULPD           (DI), Z5, Z5
+	VPADDQ.BCST      constants<>+800(SB), Z0, Z3
+	VANDPD.BCST      constants<>+832(SB), Z3, Z3
+	VPADDQ.BCST      constants<>+864(SB), Z3, Z3
+	VSUBPD.BCST      constants<>+96(SB), Z3, Z3
+	VBROADCASTSD     constants<>+896(SB), Z1
+	VSUBPD           Z3, Z1, Z1
+	VDIVPD           Z1, Z3, Z1
+	VMULPD           Z1, Z1, Z2
+	VBROADCASTSD     constants<>+960(SB), Z6
+	VFMADD213PD.BCST constants<>+928(SB), Z2, Z6
+	VFMADD213PD.BCST constants<>+992(SB), Z2, Z6
+	VFMADD213PD.BCST constants<>+1024(SB), Z2, Z6
+	VFMADD213PD.BCST constants<>+1056(SB), Z2, Z6
+	VFMADD213PD.BCST constants<>+1088(SB), Z2, Z6
+	VFMADD213PD.BCST constants<>+1120(SB), Z2, Z6
+	VFMADD213PD      Z3, Z2, Z6
+	VFMADD213PD      Z3, Z6, Z1
+	VPADDQ.BCST      constants<>+800(SB), Z0, Z0
+	VPSRLQ           $0x34, Z0, Z0
+	VORPD.BCST       constants<>+1152(SB), Z0, Z0
+	VSUBPD.BCST      constants<>+1184(SB), Z0, Z0
+	VFMADD231PD.BCST constants<>+1216(SB), Z0, Z1
+	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z0
+	VFMADD132PD      (DI), Z0, Z5
+	VBLENDMPD        Z4, Z5, K1, Z4
+
+usual6:
+	VMOVUPD Z4, (BX)
+	ADDQ    SI, BX
+	ADDQ    AX, DI
+
+done:
+	VZEROUPPER
+	RET
+
 // func normalQuantileAVX512(c *struct{}, from int, n int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·normalQuantileAVX512(SB), NOSPLIT, $0-24
@@ -2783,38 +3471,38 @@ by2:
 	VXORPD.BCST      constants<>+0(SB), Z7, Z7
 	VSQRTPD          Z1, Z1
 	VSQRTPD          Z7, Z7
-	VSUBPD.BCST      constants<>+3424(SB), Z1, Z1
-	VSUBPD.BCST      constants<>+3424(SB), Z7, Z7
-	VBROADCASTSD     constants<>+3488(SB), Z3
-	VFMADD213PD.BCST constants<>+3456(SB), Z1, Z3
-	VBROADCASTSD     constants<>+3488(SB), Z2
-	VFMADD213PD.BCST constants<>+3456(SB), Z7, Z2
-	VFMADD213PD.BCST constants<>+3520(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3520(SB), Z7, Z2
-	VFMADD213PD.BCST constants<>+3552(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3552(SB), Z7, Z2
-	VFMADD213PD.BCST constants<>+3584(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3584(SB), Z7, Z2
-	VFMADD213PD.BCST constants<>+3616(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3616(SB), Z7, Z2
-	VFMADD213PD.BCST constants<>+3648(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3648(SB), Z7, Z2
-	VFMADD213PD.BCST constants<>+3680(SB), Z1, Z3
-	VFMADD213PD.BCST constants<>+3680(SB), Z7, Z2
-	VBROADCASTSD     constants<>+3744(SB), Z0
-	VFMADD213PD.BCST constants<>+3712(SB), Z1, Z0
-	VBROADCASTSD     constants<>+3744(SB), Z6
-	VFMADD213PD.BCST constants<>+3712(SB), Z7, Z6
-	VFMADD213PD.BCST constants<>+3776(SB), Z1, Z0
-	VFMADD213PD.BCST constants<>+3776(SB), Z7, Z6
-	VFMADD213PD.BCST constants<>+3808(SB), Z1, Z0
-	VFMADD213PD.BCST constants<>+3808(SB), Z7, Z6
-	VFMADD213PD.BCST constants<>+3840(SB), Z1, Z0
-	VFMADD213PD.BCST constants<>+3840(SB), Z7, Z6
-	VFMADD213PD.BCST constants<>+3872(SB), Z1, Z0
-	VFMADD213PD.BCST constants<>+3872(SB), Z7, Z6
-	VFMADD213PD.BCST constants<>+3904(SB), Z1, Z0
-	VFMADD213PD.BCST constants<>+3904(SB), Z7, Z6
+	VSUBPD.BCST      constants<>+4352(SB), Z1, Z1
+	VSUBPD.BCST      constants<>+4352(SB), Z7, Z7
+	VBROADCASTSD     constants<>+4416(SB), Z3
+	VFMADD213PD.BCST constants<>+4384(SB), Z1, Z3
+	VBROADCASTSD     constants<>+4416(SB), Z2
+	VFMADD213PD.BCST constants<>+4384(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+4448(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+4448(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+4480(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+4480(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+4512(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+4512(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+4544(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+4544(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+4576(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+4576(SB), Z7, Z2
+	VFMADD213PD.BCST constants<>+4608(SB), Z1, Z3
+	VFMADD213PD.BCST constants<>+4608(SB), Z7, Z2
+	VBROADCASTSD     constants<>+4672(SB), Z0
+	VFMADD213PD.BCST constants<>+4640(SB), Z1, Z0
+	VBROADCASTSD     constants<>+4672(SB), Z6
+	VFMADD213PD.BCST constants<>+4640(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+4704(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+4704(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+4736(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+4736(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+4768(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+4768(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+4800(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+4800(SB), Z7, Z6
+	VFMADD213PD.BCST constants<>+4832(SB), Z1, Z0
+	VFMADD213PD.BCST constants<>+4832(SB), Z7, Z6
 	VFMADD213PD.BCST constants<>+96(SB), Z1, Z0
 	VFMADD213PD.BCST constants<>+96(SB), Z7, Z6
 	VDIVPD           Z0, Z3, Z0
@@ -2825,9 +3513,9 @@ by2:
 	VSUBPD           (DI)(AX*1), Z3, Z3
 	VMINPD           (DI), Z2, Z2
 	VMINPD           (DI)(AX*1), Z3, Z3
-	VBROADCASTSD     constants<>+3936(SB), Z7
+	VBROADCASTSD     constants<>+4864(SB), Z7
 	VCMPPD           $0x12, Z2, Z7, K1
-	VBROADCASTSD     constants<>+3936(SB), Z2
+	VBROADCASTSD     constants<>+4864(SB), Z2
 	VCMPPD           $0x12, Z3, Z2, K2
 	KANDB            K2, K1, K3
 	KORTESTB         K3, K3
@@ -2906,21 +3594,21 @@ usual2:
 	VSQRTPD          Z2, Z2
 	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z2, K4
 	VSUBPD.BCST      constants<>+2592(SB), Z2, Z3
-	VBROADCASTSD     constants<>+4000(SB), Z7
-	VFMADD213PD.BCST constants<>+3968(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+4032(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+4064(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+4096(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+4128(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+4160(SB), Z3, Z7
-	VFMADD213PD.BCST constants<>+4192(SB), Z3, Z7
-	VBROADCASTSD     constants<>+4256(SB), Z1
-	VFMADD213PD.BCST constants<>+4224(SB), Z3, Z1
-	VFMADD213PD.BCST constants<>+4288(SB), Z3, Z1
-	VFMADD213PD.BCST constants<>+4320(SB), Z3, Z1
-	VFMADD213PD.BCST constants<>+4352(SB), Z3, Z1
-	VFMADD213PD.BCST constants<>+4384(SB), Z3, Z1
-	VFMADD213PD.BCST constants<>+4416(SB), Z3, Z1
+	VBROADCASTSD     constants<>+4928(SB), Z7
+	VFMADD213PD.BCST constants<>+4896(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+4960(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+4992(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+5024(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+5056(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+5088(SB), Z3, Z7
+	VFMADD213PD.BCST constants<>+5120(SB), Z3, Z7
+	VBROADCASTSD     constants<>+5184(SB), Z1
+	VFMADD213PD.BCST constants<>+5152(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+5216(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+5248(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+5280(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+5312(SB), Z3, Z1
+	VFMADD213PD.BCST constants<>+5344(SB), Z3, Z1
 	VFMADD213PD.BCST constants<>+96(SB), Z3, Z1
 	VDIVPD           Z1, Z7, Z1
 	VBLENDMPD        Z1, Z2, K4, Z2
@@ -2999,21 +3687,21 @@ usual3:
 	VSQRTPD          Z1, Z1
 	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z1, K4
 	VSUBPD.BCST      constants<>+2592(SB), Z1, Z2
-	VBROADCASTSD     constants<>+4000(SB), Z7
-	VFMADD213PD.BCST constants<>+3968(SB), Z2, Z7
-	VFMADD213PD.BCST constants<>+4032(SB), Z2, Z7
-	VFMADD213PD.BCST constants<>+4064(SB), Z2, Z7
-	VFMADD213PD.BCST constants<>+4096(SB), Z2, Z7
-	VFMADD213PD.BCST constants<>+4128(SB), Z2, Z7
-	VFMADD213PD.BCST constants<>+4160(SB), Z2, Z7
-	VFMADD213PD.BCST constants<>+4192(SB), Z2, Z7
-	VBROADCASTSD     constants<>+4256(SB), Z3
-	VFMADD213PD.BCST constants<>+4224(SB), Z2, Z3
-	VFMADD213PD.BCST constants<>+4288(SB), Z2, Z3
-	VFMADD213PD.BCST constants<>+4320(SB), Z2, Z3
-	VFMADD213PD.BCST constants<>+4352(SB), Z2, Z3
-	VFMADD213PD.BCST constants<>+4384(SB), Z2, Z3
-	VFMADD213PD.BCST constants<>+4416(SB), Z2, Z3
+	VBROADCASTSD     constants<>+4928(SB), Z7
+	VFMADD213PD.BCST constants<>+4896(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+4960(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+4992(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+5024(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+5056(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+5088(SB), Z2, Z7
+	VFMADD213PD.BCST constants<>+5120(SB), Z2, Z7
+	VBROADCASTSD     constants<>+5184(SB), Z3
+	VFMADD213PD.BCST constants<>+5152(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+5216(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+5248(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+5280(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+5312(SB), Z2, Z3
+	VFMADD213PD.BCST constants<>+5344(SB), Z2, Z3
 	VFMADD213PD.BCST constants<>+96(SB), Z2, Z3
 	VDIVPD           Z3, Z7, Z3
 	VBLENDMPD        Z3, Z1, K4, Z1
@@ -3034,9 +3722,9 @@ usual1:
 	VSUBPD.BCST      constants<>+1920(SB), Z0, Z0
 	VANDPD.BCST      constants<>+32(SB), Z6, Z6
 	VANDPD.BCST      constants<>+32(SB), Z0, Z0
-	VBROADCASTSD     constants<>+4448(SB), Z7
+	VBROADCASTSD     constants<>+5376(SB), Z7
 	VCMPPD           $0x11, Z6, Z7, K2
-	VBROADCASTSD     constants<>+4448(SB), Z6
+	VBROADCASTSD     constants<>+5376(SB), Z6
 	VCMPPD           $0x11, Z0, Z6, K4
 	KANDB            K4, K2, K5
 	KORTESTB         K5, K5
@@ -3051,38 +3739,38 @@ usual1:
 	VSUBPD.BCST      constants<>+1920(SB), Z7, Z7
 	VMOVUPD          (DI)(AX*1), Z2
 	VSUBPD.BCST      constants<>+1920(SB), Z2, Z2
-	VFMADD213PD.BCST constants<>+4480(SB), Z7, Z0
-	VFMADD213PD.BCST constants<>+4480(SB), Z2, Z6
-	VBROADCASTSD     constants<>+4544(SB), Z2
-	VFMADD213PD.BCST constants<>+4512(SB), Z0, Z2
-	VBROADCASTSD     constants<>+4544(SB), Z7
-	VFMADD213PD.BCST constants<>+4512(SB), Z6, Z7
-	VFMADD213PD.BCST constants<>+4576(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+4576(SB), Z6, Z7
-	VFMADD213PD.BCST constants<>+4608(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+4608(SB), Z6, Z7
-	VFMADD213PD.BCST constants<>+4640(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+4640(SB), Z6, Z7
-	VFMADD213PD.BCST constants<>+4672(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+4672(SB), Z6, Z7
-	VFMADD213PD.BCST constants<>+4704(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+4704(SB), Z6, Z7
-	VFMADD213PD.BCST constants<>+4736(SB), Z0, Z2
-	VFMADD213PD.BCST constants<>+4736(SB), Z6, Z7
-	VBROADCASTSD     constants<>+4800(SB), Z5
-	VFMADD213PD.BCST constants<>+4768(SB), Z0, Z5
-	VBROADCASTSD     constants<>+4800(SB), Z4
-	VFMADD213PD.BCST constants<>+4768(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+4832(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+4832(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+4864(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+4864(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+4896(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+4896(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+4928(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+4928(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+4960(SB), Z0, Z5
-	VFMADD213PD.BCST constants<>+4960(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+5408(SB), Z7, Z0
+	VFMADD213PD.BCST constants<>+5408(SB), Z2, Z6
+	VBROADCASTSD     constants<>+5472(SB), Z2
+	VFMADD213PD.BCST constants<>+5440(SB), Z0, Z2
+	VBROADCASTSD     constants<>+5472(SB), Z7
+	VFMADD213PD.BCST constants<>+5440(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+5504(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+5504(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+5536(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+5536(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+5568(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+5568(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+5600(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+5600(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+5632(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+5632(SB), Z6, Z7
+	VFMADD213PD.BCST constants<>+5664(SB), Z0, Z2
+	VFMADD213PD.BCST constants<>+5664(SB), Z6, Z7
+	VBROADCASTSD     constants<>+5728(SB), Z5
+	VFMADD213PD.BCST constants<>+5696(SB), Z0, Z5
+	VBROADCASTSD     constants<>+5728(SB), Z4
+	VFMADD213PD.BCST constants<>+5696(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+5760(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+5760(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+5792(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+5792(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+5824(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+5824(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+5856(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+5856(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+5888(SB), Z0, Z5
+	VFMADD213PD.BCST constants<>+5888(SB), Z6, Z4
 	VFMADD213PD.BCST constants<>+96(SB), Z0, Z5
 	VFMADD213PD.BCST constants<>+96(SB), Z6, Z4
 	VDIVPD           Z5, Z2, Z5
@@ -3139,28 +3827,28 @@ by2end:
 	VFMADD132PD.BCST constants<>+1248(SB), Z1, Z0
 	VXORPD.BCST      constants<>+0(SB), Z0, Z0
 	VSQRTPD          Z0, Z0
-	VSUBPD.BCST      constants<>+3424(SB), Z0, Z0
-	VBROADCASTSD     constants<>+3488(SB), Z1
-	VFMADD213PD.BCST constants<>+3456(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+3520(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+3552(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+3584(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+3616(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+3648(SB), Z0, Z1
-	VFMADD213PD.BCST constants<>+3680(SB), Z0, Z1
-	VBROADCASTSD     constants<>+3744(SB), Z3
-	VFMADD213PD.BCST constants<>+3712(SB), Z0, Z3
-	VFMADD213PD.BCST constants<>+3776(SB), Z0, Z3
-	VFMADD213PD.BCST constants<>+3808(SB), Z0, Z3
-	VFMADD213PD.BCST constants<>+3840(SB), Z0, Z3
-	VFMADD213PD.BCST constants<>+3872(SB), Z0, Z3
-	VFMADD213PD.BCST constants<>+3904(SB), Z0, Z3
+	VSUBPD.BCST      constants<>+4352(SB), Z0, Z0
+	VBROADCASTSD     constants<>+4416(SB), Z1
+	VFMADD213PD.BCST constants<>+4384(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+4448(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+4480(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+4512(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+4544(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+4576(SB), Z0, Z1
+	VFMADD213PD.BCST constants<>+4608(SB), Z0, Z1
+	VBROADCASTSD     constants<>+4672(SB), Z3
+	VFMADD213PD.BCST constants<>+4640(SB), Z0, Z3
+	VFMADD213PD.BCST constants<>+4704(SB), Z0, Z3
+	VFMADD213PD.BCST constants<>+4736(SB), Z0, Z3
+	VFMADD213PD.BCST constants<>+4768(SB), Z0, Z3
+	VFMADD213PD.BCST constants<>+4800(SB), Z0, Z3
+	VFMADD213PD.BCST constants<>+4832(SB), Z0, Z3
 	VFMADD213PD.BCST constants<>+96(SB), Z0, Z3
 	VDIVPD           Z3, Z1, Z3
 	VBROADCASTSD     constants<>+96(SB), Z1
 	VSUBPD           (DI), Z1, Z1
 	VMINPD           (DI), Z1, Z1
-	VBROADCASTSD     constants<>+3936(SB), Z0
+	VBROADCASTSD     constants<>+4864(SB), Z0
 	VCMPPD           $0x12, Z1, Z0, K1
 	KORTESTB         K1, K1
 	JCS              usual5
@@ -3238,21 +3926,21 @@ usual6:
 	VSQRTPD          Z0, Z0
 	VCMPPD.BCST      $0x11, constants<>+1312(SB), Z0, K3
 	VSUBPD.BCST      constants<>+2592(SB), Z0, Z1
-	VBROADCASTSD     constants<>+4000(SB), Z2
-	VFMADD213PD.BCST constants<>+3968(SB), Z1, Z2
-	VFMADD213PD.BCST constants<>+4032(SB), Z1, Z2
-	VFMADD213PD.BCST constants<>+4064(SB), Z1, Z2
-	VFMADD213PD.BCST constants<>+4096(SB), Z1, Z2
-	VFMADD213PD.BCST constants<>+4128(SB), Z1, Z2
-	VFMADD213PD.BCST constants<>+4160(SB), Z1, Z2
-	VFMADD213PD.BCST constants<>+4192(SB), Z1, Z2
-	VBROADCASTSD     constants<>+4256(SB), Z4
-	VFMADD213PD.BCST constants<>+4224(SB), Z1, Z4
-	VFMADD213PD.BCST constants<>+4288(SB), Z1, Z4
-	VFMADD213PD.BCST constants<>+4320(SB), Z1, Z4
-	VFMADD213PD.BCST constants<>+4352(SB), Z1, Z4
-	VFMADD213PD.BCST constants<>+4384(SB), Z1, Z4
-	VFMADD213PD.BCST constants<>+4416(SB), Z1, Z4
+	VBROADCASTSD     constants<>+4928(SB), Z2
+	VFMADD213PD.BCST constants<>+4896(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+4960(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+4992(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+5024(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+5056(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+5088(SB), Z1, Z2
+	VFMADD213PD.BCST constants<>+5120(SB), Z1, Z2
+	VBROADCASTSD     constants<>+5184(SB), Z4
+	VFMADD213PD.BCST constants<>+5152(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+5216(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+5248(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+5280(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+5312(SB), Z1, Z4
+	VFMADD213PD.BCST constants<>+5344(SB), Z1, Z4
 	VFMADD213PD.BCST constants<>+96(SB), Z1, Z4
 	VDIVPD           Z4, Z2, Z4
 	VBLENDMPD        Z4, Z0, K3, Z0
@@ -3266,7 +3954,7 @@ usual5:
 	VMOVUPD          (DI), Z3
 	VSUBPD.BCST      constants<>+1920(SB), Z3, Z3
 	VANDPD.BCST      constants<>+32(SB), Z3, Z3
-	VBROADCASTSD     constants<>+4448(SB), Z4
+	VBROADCASTSD     constants<>+5376(SB), Z4
 	VCMPPD           $0x11, Z3, Z4, K1
 	KORTESTB         K1, K1
 	JCS              usual7
@@ -3275,22 +3963,22 @@ usual5:
 	VXORPD.BCST      constants<>+0(SB), Z3, Z3
 	VMOVUPD          (DI), Z4
 	VSUBPD.BCST      constants<>+1920(SB), Z4, Z4
-	VFMADD213PD.BCST constants<>+4480(SB), Z4, Z3
-	VBROADCASTSD     constants<>+4544(SB), Z4
-	VFMADD213PD.BCST constants<>+4512(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+4576(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+4608(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+4640(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+4672(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+4704(SB), Z3, Z4
-	VFMADD213PD.BCST constants<>+4736(SB), Z3, Z4
-	VBROADCASTSD     constants<>+4800(SB), Z2
-	VFMADD213PD.BCST constants<>+4768(SB), Z3, Z2
-	VFMADD213PD.BCST constants<>+4832(SB), Z3, Z2
-	VFMADD213PD.BCST constants<>+4864(SB), Z3, Z2
-	VFMADD213PD.BCST constants<>+4896(SB), Z3, Z2
-	VFMADD213PD.BCST constants<>+4928(SB), Z3, Z2
-	VFMADD213PD.BCST constants<>+4960(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+5408(SB), Z4, Z3
+	VBROADCASTSD     constants<>+5472(SB), Z4
+	VFMADD213PD.BCST constants<>+5440(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+5504(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+5536(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+5568(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+5600(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+5632(SB), Z3, Z4
+	VFMADD213PD.BCST constants<>+5664(SB), Z3, Z4
+	VBROADCASTSD     constants<>+5728(SB), Z2
+	VFMADD213PD.BCST constants<>+5696(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+5760(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+5792(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+5824(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+5856(SB), Z3, Z2
+	VFMADD213PD.BCST constants<>+5888(SB), Z3, Z2
 	VFMADD213PD.BCST constants<>+96(SB), Z3, Z2
 	VDIVPD           Z2, Z4, Z2
 	VMOVUPD          (DI), Z4
@@ -3337,14 +4025,14 @@ by2:
 	VPSRLQ       $0x1e, Z1, Z3
 	VXORPD       Z2, Z0, Z2
 	VXORPD       Z3, Z1, Z3
-	VPMULLQ.BCST constants<>+4992(SB), Z2, Z2
-	VPMULLQ.BCST constants<>+4992(SB), Z3, Z3
+	VPMULLQ.BCST constants<>+5920(SB), Z2, Z2
+	VPMULLQ.BCST constants<>+5920(SB), Z3, Z3
 	VPSRLQ       $0x1b, Z2, Z1
 	VPSRLQ       $0x1b, Z3, Z0
 	VXORPD       Z1, Z2, Z1
 	VXORPD       Z0, Z3, Z0
-	VPMULLQ.BCST constants<>+5024(SB), Z1, Z1
-	VPMULLQ.BCST constants<>+5024(SB), Z0, Z0
+	VPMULLQ.BCST constants<>+5952(SB), Z1, Z1
+	VPMULLQ.BCST constants<>+5952(SB), Z0, Z0
 	VPSRLQ       $0x1f, Z1, Z3
 	VPSRLQ       $0x1f, Z0, Z2
 	VXORPD       Z3, Z1, Z3
@@ -3353,8 +4041,8 @@ by2:
 	VPSRLQ       $0x0c, Z2, Z2
 	VORPD.BCST   constants<>+96(SB), Z3, Z3
 	VORPD.BCST   constants<>+96(SB), Z2, Z2
-	VSUBPD.BCST  constants<>+5056(SB), Z3, Z3
-	VSUBPD.BCST  constants<>+5056(SB), Z2, Z2
+	VSUBPD.BCST  constants<>+5984(SB), Z3, Z3
+	VSUBPD.BCST  constants<>+5984(SB), Z2, Z2
 	VMOVUPD      Z3, (BX)
 	VMOVUPD      Z2, (BX)(SI*1)
 	LEAQ         (BX)(SI*2), BX
@@ -3371,15 +4059,15 @@ by2end:
 	VPADDQ       (DI), Z0, Z0
 	VPSRLQ       $0x1e, Z0, Z1
 	VXORPD       Z1, Z0, Z1
-	VPMULLQ.BCST constants<>+4992(SB), Z1, Z1
+	VPMULLQ.BCST constants<>+5920(SB), Z1, Z1
 	VPSRLQ       $0x1b, Z1, Z0
 	VXORPD       Z0, Z1, Z0
-	VPMULLQ.BCST constants<>+5024(SB), Z0, Z0
+	VPMULLQ.BCST constants<>+5952(SB), Z0, Z0
 	VPSRLQ       $0x1f, Z0, Z1
 	VXORPD       Z1, Z0, Z1
 	VPSRLQ       $0x0c, Z1, Z1
 	VORPD.BCST   constants<>+96(SB), Z1, Z1
-	VSUBPD.BCST  constants<>+5056(SB), Z1, Z1
+	VSUBPD.BCST  constants<>+5984(SB), Z1, Z1
 	VMOVUPD      Z1, (BX)
 	ADDQ         SI, BX
 	ADDQ         R8, DI
@@ -7458,6 +8146,465 @@ usual3:
 	VZEROUPPER
 	RET
 
+// func logPhiAVX2(c *struct{}, from int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logPhiAVX2(SB), NOSPLIT, $0-24
+	MOVQ  c+0(FP), AX
+	MOVQ  from+8(FP), CX
+	MOVQ  n+16(FP), DX
+	MOVQ  16(AX), BX
+	IMULQ CX, BX
+	ADDQ  (AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  40(AX), DI
+	IMULQ CX, DI
+	ADDQ  24(AX), DI
+	MOVQ  32(AX), AX
+
+each:
+	VBROADCASTSD constants<>+32(SB), Y0
+	VANDPD       (DI), Y0, Y0
+	VBROADCASTSD constants<>+32(SB), Y1
+	VANDPD       32(DI), Y1, Y1
+	VMINPD       constants<>+3424(SB), Y0, Y0
+	VMINPD       constants<>+3424(SB), Y1, Y1
+	VADDPD       constants<>+2528(SB), Y0, Y0
+	VADDPD       constants<>+2528(SB), Y1, Y1
+	VBROADCASTSD constants<>+96(SB), Y2
+	VDIVPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+96(SB), Y2
+	VDIVPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+3456(SB), Y2
+	VFMADD213PD  constants<>+96(SB), Y0, Y2
+	VBROADCASTSD constants<>+3456(SB), Y3
+	VFMADD213PD  constants<>+96(SB), Y1, Y3
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y3, Y3, Y5
+	VBROADCASTSD constants<>+3520(SB), Y6
+	VFMADD213PD  constants<>+3488(SB), Y4, Y6
+	VBROADCASTSD constants<>+3520(SB), Y7
+	VFMADD213PD  constants<>+3488(SB), Y5, Y7
+	VBROADCASTSD constants<>+3584(SB), Y8
+	VFMADD213PD  constants<>+3552(SB), Y4, Y8
+	VBROADCASTSD constants<>+3584(SB), Y9
+	VFMADD213PD  constants<>+3552(SB), Y5, Y9
+	VFMADD213PD  constants<>+3616(SB), Y4, Y6
+	VFMADD213PD  constants<>+3616(SB), Y5, Y7
+	VFMADD213PD  constants<>+3648(SB), Y4, Y8
+	VFMADD213PD  constants<>+3648(SB), Y5, Y9
+	VFMADD213PD  constants<>+3680(SB), Y4, Y6
+	VFMADD213PD  constants<>+3680(SB), Y5, Y7
+	VFMADD213PD  constants<>+3712(SB), Y4, Y8
+	VFMADD213PD  constants<>+3712(SB), Y5, Y9
+	VFMADD213PD  constants<>+3744(SB), Y4, Y6
+	VFMADD213PD  constants<>+3744(SB), Y5, Y7
+	VFMADD213PD  constants<>+3776(SB), Y4, Y8
+	VFMADD213PD  constants<>+3776(SB), Y5, Y9
+	VFMADD213PD  constants<>+3808(SB), Y4, Y6
+	VFMADD213PD  constants<>+3808(SB), Y5, Y7
+	VFMADD213PD  constants<>+3840(SB), Y4, Y8
+	VFMADD213PD  constants<>+3840(SB), Y5, Y9
+	VFMADD213PD  constants<>+3872(SB), Y4, Y6
+	VFMADD213PD  constants<>+3872(SB), Y5, Y7
+	VFMADD213PD  constants<>+3904(SB), Y4, Y8
+	VFMADD213PD  constants<>+3904(SB), Y5, Y9
+	VFMADD213PD  constants<>+3936(SB), Y4, Y6
+	VFMADD213PD  constants<>+3936(SB), Y5, Y7
+	VFMADD213PD  constants<>+3968(SB), Y4, Y8
+	VFMADD213PD  constants<>+3968(SB), Y5, Y9
+	VFMADD213PD  constants<>+4000(SB), Y4, Y6
+	VFMADD213PD  constants<>+4000(SB), Y5, Y7
+	VFMADD213PD  constants<>+4032(SB), Y4, Y8
+	VFMADD213PD  constants<>+4032(SB), Y5, Y9
+	VFMADD213PD  constants<>+4064(SB), Y4, Y6
+	VFMADD213PD  constants<>+4064(SB), Y5, Y7
+	VFMADD213PD  constants<>+4096(SB), Y4, Y8
+	VFMADD213PD  constants<>+4096(SB), Y5, Y9
+	VFMADD213PD  constants<>+4128(SB), Y4, Y6
+	VFMADD213PD  constants<>+4128(SB), Y5, Y7
+	VFMADD213PD  constants<>+4160(SB), Y4, Y8
+	VFMADD213PD  constants<>+4160(SB), Y5, Y9
+	VFMADD213PD  constants<>+4192(SB), Y4, Y6
+	VFMADD213PD  constants<>+4192(SB), Y5, Y7
+	VFMADD213PD  constants<>+4224(SB), Y4, Y8
+	VFMADD213PD  constants<>+4224(SB), Y5, Y9
+	VFMADD213PD  constants<>+4256(SB), Y4, Y6
+	VFMADD213PD  constants<>+4256(SB), Y5, Y7
+	VFMADD213PD  Y6, Y2, Y8
+	VFMADD213PD  Y7, Y3, Y9
+	VMULPD       Y0, Y8, Y0
+	VMULPD       Y1, Y9, Y1
+	VBROADCASTSD constants<>+4288(SB), Y9
+	VMULPD       (DI), Y9, Y9
+	VBROADCASTSD constants<>+4288(SB), Y8
+	VMULPD       32(DI), Y8, Y8
+	VMULPD       (DI), Y9, Y9
+	VMULPD       32(DI), Y8, Y8
+	VBROADCASTSD constants<>+160(SB), Y7
+	VFMADD213PD  constants<>+128(SB), Y9, Y7
+	VBROADCASTSD constants<>+160(SB), Y3
+	VFMADD213PD  constants<>+128(SB), Y8, Y3
+	VSUBPD       constants<>+128(SB), Y7, Y6
+	VSUBPD       constants<>+128(SB), Y3, Y2
+	VBROADCASTSD constants<>+192(SB), Y5
+	VFMADD213PD  Y9, Y6, Y5
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y8, Y2, Y4
+	VFMADD132PD  constants<>+224(SB), Y5, Y6
+	VFMADD132PD  constants<>+224(SB), Y4, Y2
+	VBROADCASTSD constants<>+288(SB), Y4
+	VFMADD213PD  constants<>+256(SB), Y6, Y4
+	VBROADCASTSD constants<>+288(SB), Y5
+	VFMADD213PD  constants<>+256(SB), Y2, Y5
+	VFMADD213PD  constants<>+320(SB), Y6, Y4
+	VFMADD213PD  constants<>+320(SB), Y2, Y5
+	VFMADD213PD  constants<>+352(SB), Y6, Y4
+	VFMADD213PD  constants<>+352(SB), Y2, Y5
+	VFMADD213PD  constants<>+384(SB), Y6, Y4
+	VFMADD213PD  constants<>+384(SB), Y2, Y5
+	VFMADD213PD  constants<>+416(SB), Y6, Y4
+	VFMADD213PD  constants<>+416(SB), Y2, Y5
+	VFMADD213PD  constants<>+448(SB), Y6, Y4
+	VFMADD213PD  constants<>+448(SB), Y2, Y5
+	VFMADD213PD  constants<>+480(SB), Y6, Y4
+	VFMADD213PD  constants<>+480(SB), Y2, Y5
+	VFMADD213PD  constants<>+512(SB), Y6, Y4
+	VFMADD213PD  constants<>+512(SB), Y2, Y5
+	VFMADD213PD  constants<>+544(SB), Y6, Y4
+	VFMADD213PD  constants<>+544(SB), Y2, Y5
+	VFMADD213PD  constants<>+96(SB), Y6, Y4
+	VFMADD213PD  constants<>+96(SB), Y2, Y5
+	VFMADD213PD  constants<>+96(SB), Y6, Y4
+	VFMADD213PD  constants<>+96(SB), Y2, Y5
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y3, Y3
+	VPADDQ       Y7, Y4, Y7
+	VPADDQ       Y3, Y5, Y3
+	VANDPD       constants<>+32(SB), Y9, Y5
+	VANDPD       constants<>+32(SB), Y8, Y4
+	VCMPPD       $0x11, constants<>+576(SB), Y5, Y5
+	VCMPPD       $0x11, constants<>+576(SB), Y4, Y4
+	VANDPD       Y4, Y5, Y2
+	VMOVMSKPD    Y2, CX
+	CMPL         CX, $0x0f
+	JEQ          usual1
+	VCMPPD       $0x11, constants<>+608(SB), Y9, Y2
+	VBROADCASTSD constants<>+640(SB), Y6
+	VCMPPD       $0x11, Y9, Y6, Y6
+	VBROADCASTSD constants<>+640(SB), Y10
+	VBLENDVPD    Y6, Y10, Y9, Y10
+	VBROADCASTSD constants<>+608(SB), Y6
+	VBLENDVPD    Y2, Y6, Y10, Y10
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFMADD213PD  constants<>+128(SB), Y10, Y6
+	VSUBPD       constants<>+128(SB), Y6, Y2
+	VBROADCASTSD constants<>+192(SB), Y11
+	VFMADD213PD  Y10, Y2, Y11
+	VFMADD132PD  constants<>+224(SB), Y11, Y2
+	VCMPPD       $0x11, constants<>+64(SB), Y10, Y10
+	VBROADCASTSD constants<>+672(SB), Y11
+	VBROADCASTSD constants<>+704(SB), Y12
+	VBLENDVPD    Y10, Y11, Y12, Y12
+	VADDPD       Y12, Y6, Y12
+	VPSLLQ       $0x34, Y12, Y12
+	VPADDQ       constants<>+96(SB), Y12, Y12
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  constants<>+256(SB), Y2, Y6
+	VFMADD213PD  constants<>+320(SB), Y2, Y6
+	VFMADD213PD  constants<>+352(SB), Y2, Y6
+	VFMADD213PD  constants<>+384(SB), Y2, Y6
+	VFMADD213PD  constants<>+416(SB), Y2, Y6
+	VFMADD213PD  constants<>+448(SB), Y2, Y6
+	VFMADD213PD  constants<>+480(SB), Y2, Y6
+	VFMADD213PD  constants<>+512(SB), Y2, Y6
+	VFMADD213PD  constants<>+544(SB), Y2, Y6
+	VFMADD213PD  constants<>+96(SB), Y2, Y6
+	VFMADD213PD  constants<>+96(SB), Y2, Y6
+	VMULPD       Y12, Y6, Y12
+	VBROADCASTSD constants<>+736(SB), Y6
+	VBROADCASTSD constants<>+768(SB), Y2
+	VBLENDVPD    Y10, Y6, Y2, Y2
+	VMULPD       Y2, Y12, Y2
+	VBLENDVPD    Y5, Y7, Y2, Y7
+	VCMPPD       $0x11, constants<>+608(SB), Y8, Y2
+	VBROADCASTSD constants<>+640(SB), Y5
+	VCMPPD       $0x11, Y8, Y5, Y5
+	VBROADCASTSD constants<>+640(SB), Y12
+	VBLENDVPD    Y5, Y12, Y8, Y12
+	VBROADCASTSD constants<>+608(SB), Y5
+	VBLENDVPD    Y2, Y5, Y12, Y12
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFMADD213PD  constants<>+128(SB), Y12, Y5
+	VSUBPD       constants<>+128(SB), Y5, Y2
+	VBROADCASTSD constants<>+192(SB), Y6
+	VFMADD213PD  Y12, Y2, Y6
+	VFMADD132PD  constants<>+224(SB), Y6, Y2
+	VCMPPD       $0x11, constants<>+64(SB), Y12, Y12
+	VBROADCASTSD constants<>+672(SB), Y6
+	VBROADCASTSD constants<>+704(SB), Y10
+	VBLENDVPD    Y12, Y6, Y10, Y10
+	VADDPD       Y10, Y5, Y10
+	VPSLLQ       $0x34, Y10, Y10
+	VPADDQ       constants<>+96(SB), Y10, Y10
+	VBROADCASTSD constants<>+288(SB), Y5
+	VFMADD213PD  constants<>+256(SB), Y2, Y5
+	VFMADD213PD  constants<>+320(SB), Y2, Y5
+	VFMADD213PD  constants<>+352(SB), Y2, Y5
+	VFMADD213PD  constants<>+384(SB), Y2, Y5
+	VFMADD213PD  constants<>+416(SB), Y2, Y5
+	VFMADD213PD  constants<>+448(SB), Y2, Y5
+	VFMADD213PD  constants<>+480(SB), Y2, Y5
+	VFMADD213PD  constants<>+512(SB), Y2, Y5
+	VFMADD213PD  constants<>+544(SB), Y2, Y5
+	VFMADD213PD  constants<>+96(SB), Y2, Y5
+	VFMADD213PD  constants<>+96(SB), Y2, Y5
+	VMULPD       Y10, Y5, Y10
+	VBROADCASTSD constants<>+736(SB), Y5
+	VBROADCASTSD constants<>+768(SB), Y2
+	VBLENDVPD    Y12, Y5, Y2, Y2
+	VMULPD       Y2, Y10, Y2
+	VBLENDVPD    Y4, Y3, Y2, Y3
+
+usual1:
+	VBROADCASTSD constants<>+4288(SB), Y2
+	VMULPD       (DI), Y2, Y2
+	VBROADCASTSD constants<>+4288(SB), Y4
+	VMULPD       32(DI), Y4, Y4
+	VXORPD       constants<>+0(SB), Y9, Y9
+	VXORPD       constants<>+0(SB), Y8, Y8
+	VFMADD132PD  (DI), Y9, Y2
+	VFMADD132PD  32(DI), Y8, Y4
+	VFMADD213PD  Y0, Y0, Y2
+	VFMADD213PD  Y1, Y1, Y4
+	VMULPD       Y2, Y7, Y2
+	VMULPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+4320(SB), Y3
+	VCMPPD       $0x11, (DI), Y3, Y3
+	VBROADCASTSD constants<>+4320(SB), Y7
+	VCMPPD       $0x11, 32(DI), Y7, Y7
+	VXORPD       constants<>+0(SB), Y2, Y2
+	VXORPD       constants<>+0(SB), Y4, Y4
+	VADDPD       constants<>+96(SB), Y2, Y8
+	VADDPD       constants<>+96(SB), Y4, Y9
+	VPADDQ       constants<>+800(SB), Y8, Y8
+	VPADDQ       constants<>+800(SB), Y9, Y9
+	VANDPD       constants<>+1312(SB), Y8, Y8
+	VANDPD       constants<>+1312(SB), Y9, Y9
+	VBROADCASTSD constants<>+1504(SB), Y10
+	VPSUBQ       Y8, Y10, Y8
+	VBROADCASTSD constants<>+1504(SB), Y10
+	VPSUBQ       Y9, Y10, Y9
+	VSUBPD       constants<>+96(SB), Y8, Y10
+	VSUBPD       constants<>+96(SB), Y9, Y5
+	VFMADD213PD  Y10, Y2, Y8
+	VFMADD213PD  Y5, Y4, Y9
+	VBROADCASTSD constants<>+896(SB), Y5
+	VSUBPD       Y8, Y5, Y5
+	VBROADCASTSD constants<>+896(SB), Y10
+	VSUBPD       Y9, Y10, Y10
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y10, Y9, Y10
+	VMULPD       Y5, Y5, Y12
+	VMULPD       Y10, Y10, Y6
+	VBROADCASTSD constants<>+960(SB), Y11
+	VFMADD213PD  constants<>+928(SB), Y12, Y11
+	VBROADCASTSD constants<>+960(SB), Y13
+	VFMADD213PD  constants<>+928(SB), Y6, Y13
+	VFMADD213PD  constants<>+992(SB), Y12, Y11
+	VFMADD213PD  constants<>+992(SB), Y6, Y13
+	VFMADD213PD  constants<>+1024(SB), Y12, Y11
+	VFMADD213PD  constants<>+1024(SB), Y6, Y13
+	VFMADD213PD  constants<>+1056(SB), Y12, Y11
+	VFMADD213PD  constants<>+1056(SB), Y6, Y13
+	VFMADD213PD  constants<>+1088(SB), Y12, Y11
+	VFMADD213PD  constants<>+1088(SB), Y6, Y13
+	VFMADD213PD  constants<>+1120(SB), Y12, Y11
+	VFMADD213PD  constants<>+1120(SB), Y6, Y13
+	VFMADD213PD  Y8, Y12, Y11
+	VFMADD213PD  Y9, Y6, Y13
+	VFMADD213PD  Y8, Y11, Y5
+	VFMADD213PD  Y9, Y13, Y10
+	VADDPD       constants<>+96(SB), Y2, Y9
+	VADDPD       constants<>+96(SB), Y4, Y13
+	VPADDQ       constants<>+800(SB), Y9, Y9
+	VPADDQ       constants<>+800(SB), Y13, Y13
+	VPSRLQ       $0x34, Y9, Y9
+	VPSRLQ       $0x34, Y13, Y13
+	VORPD        constants<>+1152(SB), Y9, Y9
+	VORPD        constants<>+1152(SB), Y13, Y13
+	VSUBPD       constants<>+1184(SB), Y9, Y9
+	VSUBPD       constants<>+1184(SB), Y13, Y13
+	VFMADD231PD  constants<>+1216(SB), Y9, Y5
+	VFMADD231PD  constants<>+1216(SB), Y13, Y10
+	VFMADD132PD  constants<>+1248(SB), Y5, Y9
+	VFMADD132PD  constants<>+1248(SB), Y10, Y13
+	VANDPD       constants<>+0(SB), Y2, Y10
+	VANDPD       constants<>+0(SB), Y4, Y5
+	VORPD        Y10, Y9, Y10
+	VORPD        Y5, Y13, Y5
+	VBROADCASTSD constants<>+1536(SB), Y13
+	VCMPPD       $0x11, Y2, Y13, Y13
+	VBROADCASTSD constants<>+1536(SB), Y9
+	VCMPPD       $0x11, Y4, Y9, Y9
+	VCMPPD       $0x11, constants<>+1568(SB), Y2, Y8
+	VCMPPD       $0x11, constants<>+1568(SB), Y4, Y11
+	VANDPD       Y13, Y8, Y8
+	VANDPD       Y9, Y11, Y11
+	VANDPD       Y11, Y8, Y9
+	VMOVMSKPD    Y9, CX
+	CMPL         CX, $0x0f
+	JEQ          usual2
+	VPADDQ       constants<>+800(SB), Y2, Y9
+	VANDPD       constants<>+832(SB), Y9, Y9
+	VPADDQ       constants<>+864(SB), Y9, Y9
+	VSUBPD       constants<>+96(SB), Y9, Y9
+	VBROADCASTSD constants<>+896(SB), Y13
+	VSUBPD       Y9, Y13, Y13
+	VDIVPD       Y13, Y9, Y13
+	VMULPD       Y13, Y13, Y6
+	VBROADCASTSD constants<>+960(SB), Y12
+	VFMADD213PD  constants<>+928(SB), Y6, Y12
+	VFMADD213PD  constants<>+992(SB), Y6, Y12
+	VFMADD213PD  constants<>+1024(SB), Y6, Y12
+	VFMADD213PD  constants<>+1056(SB), Y6, Y12
+	VFMADD213PD  constants<>+1088(SB), Y6, Y12
+	VFMADD213PD  constants<>+1120(SB), Y6, Y12
+	VFMADD213PD  Y9, Y6, Y12
+	VFMADD213PD  Y9, Y12, Y13
+	VPADDQ       constants<>+800(SB), Y2, Y9
+	VPSRLQ       $0x34, Y9, Y9
+	VORPD        constants<>+1152(SB), Y9, Y9
+	VSUBPD       constants<>+1184(SB), Y9, Y9
+	VFMADD231PD  constants<>+1216(SB), Y9, Y13
+	VFMADD132PD  constants<>+1248(SB), Y13, Y9
+	VBROADCASTSD constants<>+96(SB), Y13
+	VCMPPD       $0x12, Y2, Y13, Y13
+	VCMPPD       $0x11, constants<>+1312(SB), Y2, Y12
+	VANDPD       Y13, Y12, Y12
+	VADDPD       constants<>+96(SB), Y2, Y2
+	VCMPPD       $0x00, constants<>+64(SB), Y2, Y13
+	VCMPPD       $0x11, constants<>+64(SB), Y2, Y6
+	VBROADCASTSD constants<>+1440(SB), Y14
+	VBLENDVPD    Y6, Y14, Y2, Y2
+	VBROADCASTSD constants<>+1472(SB), Y14
+	VBLENDVPD    Y13, Y14, Y2, Y2
+	VBLENDVPD    Y12, Y9, Y2, Y2
+	VBLENDVPD    Y8, Y10, Y2, Y10
+	VPADDQ       constants<>+800(SB), Y4, Y2
+	VANDPD       constants<>+832(SB), Y2, Y2
+	VPADDQ       constants<>+864(SB), Y2, Y2
+	VSUBPD       constants<>+96(SB), Y2, Y2
+	VBROADCASTSD constants<>+896(SB), Y8
+	VSUBPD       Y2, Y8, Y8
+	VDIVPD       Y8, Y2, Y8
+	VMULPD       Y8, Y8, Y9
+	VBROADCASTSD constants<>+960(SB), Y12
+	VFMADD213PD  constants<>+928(SB), Y9, Y12
+	VFMADD213PD  constants<>+992(SB), Y9, Y12
+	VFMADD213PD  constants<>+1024(SB), Y9, Y12
+	VFMADD213PD  constants<>+1056(SB), Y9, Y12
+	VFMADD213PD  constants<>+1088(SB), Y9, Y12
+	VFMADD213PD  constants<>+1120(SB), Y9, Y12
+	VFMADD213PD  Y2, Y9, Y12
+	VFMADD213PD  Y2, Y12, Y8
+	VPADDQ       constants<>+800(SB), Y4, Y2
+	VPSRLQ       $0x34, Y2, Y2
+	VORPD        constants<>+1152(SB), Y2, Y2
+	VSUBPD       constants<>+1184(SB), Y2, Y2
+	VFMADD231PD  constants<>+1216(SB), Y2, Y8
+	VFMADD132PD  constants<>+1248(SB), Y8, Y2
+	VBROADCASTSD constants<>+96(SB), Y8
+	VCMPPD       $0x12, Y4, Y8, Y8
+	VCMPPD       $0x11, constants<>+1312(SB), Y4, Y12
+	VANDPD       Y8, Y12, Y12
+	VADDPD       constants<>+96(SB), Y4, Y4
+	VCMPPD       $0x00, constants<>+64(SB), Y4, Y8
+	VCMPPD       $0x11, constants<>+64(SB), Y4, Y9
+	VBROADCASTSD constants<>+1440(SB), Y14
+	VBLENDVPD    Y9, Y14, Y4, Y4
+	VBROADCASTSD constants<>+1472(SB), Y14
+	VBLENDVPD    Y8, Y14, Y4, Y4
+	VBLENDVPD    Y12, Y2, Y4, Y4
+	VBLENDVPD    Y11, Y5, Y4, Y5
+
+usual2:
+	VBROADCASTSD constants<>+64(SB), Y4
+	VBLENDVPD    Y3, Y4, Y10, Y10
+	VBROADCASTSD constants<>+64(SB), Y4
+	VBLENDVPD    Y7, Y4, Y5, Y5
+	VBROADCASTSD constants<>+64(SB), Y4
+	VCMPPD       $0x11, (DI), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y7
+	VCMPPD       $0x11, 32(DI), Y7, Y7
+	VANDPD       Y7, Y4, Y3
+	VMOVMSKPD    Y3, CX
+	CMPL         CX, $0x0f
+	JEQ          usual3
+	VBROADCASTSD constants<>+4288(SB), Y3
+	VMULPD       (DI), Y3, Y3
+	VBROADCASTSD constants<>+4288(SB), Y11
+	VMULPD       32(DI), Y11, Y11
+	VPADDQ       constants<>+800(SB), Y0, Y2
+	VPADDQ       constants<>+800(SB), Y1, Y12
+	VANDPD       constants<>+832(SB), Y2, Y2
+	VANDPD       constants<>+832(SB), Y12, Y12
+	VPADDQ       constants<>+864(SB), Y2, Y2
+	VPADDQ       constants<>+864(SB), Y12, Y12
+	VSUBPD       constants<>+96(SB), Y2, Y2
+	VSUBPD       constants<>+96(SB), Y12, Y12
+	VBROADCASTSD constants<>+896(SB), Y14
+	VSUBPD       Y2, Y14, Y14
+	VBROADCASTSD constants<>+896(SB), Y8
+	VSUBPD       Y12, Y8, Y8
+	VDIVPD       Y14, Y2, Y14
+	VDIVPD       Y8, Y12, Y8
+	VMULPD       Y14, Y14, Y9
+	VMULPD       Y8, Y8, Y13
+	VBROADCASTSD constants<>+960(SB), Y6
+	VFMADD213PD  constants<>+928(SB), Y9, Y6
+	VBROADCASTSD constants<>+960(SB), Y15
+	VFMADD213PD  constants<>+928(SB), Y13, Y15
+	VFMADD213PD  constants<>+992(SB), Y9, Y6
+	VFMADD213PD  constants<>+992(SB), Y13, Y15
+	VFMADD213PD  constants<>+1024(SB), Y9, Y6
+	VFMADD213PD  constants<>+1024(SB), Y13, Y15
+	VFMADD213PD  constants<>+1056(SB), Y9, Y6
+	VFMADD213PD  constants<>+1056(SB), Y13, Y15
+	VFMADD213PD  constants<>+1088(SB), Y9, Y6
+	VFMADD213PD  constants<>+1088(SB), Y13, Y15
+	VFMADD213PD  constants<>+1120(SB), Y9, Y6
+	VFMADD213PD  constants<>+1120(SB), Y13, Y15
+	VFMADD213PD  Y2, Y9, Y6
+	VFMADD213PD  Y12, Y13, Y15
+	VFMADD213PD  Y2, Y6, Y14
+	VFMADD213PD  Y12, Y15, Y8
+	VPADDQ       constants<>+800(SB), Y0, Y0
+	VPADDQ       constants<>+800(SB), Y1, Y1
+	VPSRLQ       $0x34, Y0, Y0
+	VPSRLQ       $0x34, Y1, Y1
+	VORPD        constants<>+1152(SB), Y0, Y0
+	VORPD        constants<>+1152(SB), Y1, Y1
+	VSUBPD       constants<>+1184(SB), Y0, Y0
+	VSUBPD       constants<>+1184(SB), Y1, Y1
+	VFMADD231PD  constants<>+1216(SB), Y0, Y14
+	VFMADD231PD  constants<>+1216(SB), Y1, Y8
+	VFMADD132PD  constants<>+1248(SB), Y14, Y0
+	VFMADD132PD  constants<>+1248(SB), Y8, Y1
+	VFMADD132PD  (DI), Y0, Y3
+	VFMADD132PD  32(DI), Y1, Y11
+	VBLENDVPD    Y4, Y10, Y3, Y10
+	VBLENDVPD    Y7, Y5, Y11, Y5
+
+usual3:
+	VMOVUPD Y10, (BX)
+	VMOVUPD Y5, 32(BX)
+	ADDQ    SI, BX
+	ADDQ    AX, DI
+	DECQ    DX
+	JNE     each
+	VZEROUPPER
+	RET
+
 // func normalQuantileAVX2(c *struct{}, from int, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·normalQuantileAVX2(SB), NOSPLIT, $0-24
@@ -7600,77 +8747,77 @@ by2:
 	VSQRTPD      Y15, Y15
 	VSQRTPD      Y2, Y2
 	VSQRTPD      Y14, Y14
-	VSUBPD       constants<>+3424(SB), Y3, Y3
-	VSUBPD       constants<>+3424(SB), Y15, Y15
-	VSUBPD       constants<>+3424(SB), Y2, Y2
-	VSUBPD       constants<>+3424(SB), Y14, Y14
-	VBROADCASTSD constants<>+3488(SB), Y7
-	VFMADD213PD  constants<>+3456(SB), Y3, Y7
-	VBROADCASTSD constants<>+3488(SB), Y6
-	VFMADD213PD  constants<>+3456(SB), Y15, Y6
-	VBROADCASTSD constants<>+3488(SB), Y5
-	VFMADD213PD  constants<>+3456(SB), Y2, Y5
-	VBROADCASTSD constants<>+3488(SB), Y4
-	VFMADD213PD  constants<>+3456(SB), Y14, Y4
-	VBROADCASTSD constants<>+3520(SB), Y1
+	VSUBPD       constants<>+4352(SB), Y3, Y3
+	VSUBPD       constants<>+4352(SB), Y15, Y15
+	VSUBPD       constants<>+4352(SB), Y2, Y2
+	VSUBPD       constants<>+4352(SB), Y14, Y14
+	VBROADCASTSD constants<>+4416(SB), Y7
+	VFMADD213PD  constants<>+4384(SB), Y3, Y7
+	VBROADCASTSD constants<>+4416(SB), Y6
+	VFMADD213PD  constants<>+4384(SB), Y15, Y6
+	VBROADCASTSD constants<>+4416(SB), Y5
+	VFMADD213PD  constants<>+4384(SB), Y2, Y5
+	VBROADCASTSD constants<>+4416(SB), Y4
+	VFMADD213PD  constants<>+4384(SB), Y14, Y4
+	VBROADCASTSD constants<>+4448(SB), Y1
 	VFMADD213PD  Y1, Y3, Y7
 	VFMADD213PD  Y1, Y15, Y6
 	VFMADD213PD  Y1, Y2, Y5
 	VFMADD213PD  Y1, Y14, Y4
-	VBROADCASTSD constants<>+3552(SB), Y1
+	VBROADCASTSD constants<>+4480(SB), Y1
 	VFMADD213PD  Y1, Y3, Y7
 	VFMADD213PD  Y1, Y15, Y6
 	VFMADD213PD  Y1, Y2, Y5
 	VFMADD213PD  Y1, Y14, Y4
-	VBROADCASTSD constants<>+3584(SB), Y1
+	VBROADCASTSD constants<>+4512(SB), Y1
 	VFMADD213PD  Y1, Y3, Y7
 	VFMADD213PD  Y1, Y15, Y6
 	VFMADD213PD  Y1, Y2, Y5
 	VFMADD213PD  Y1, Y14, Y4
-	VBROADCASTSD constants<>+3616(SB), Y1
+	VBROADCASTSD constants<>+4544(SB), Y1
 	VFMADD213PD  Y1, Y3, Y7
 	VFMADD213PD  Y1, Y15, Y6
 	VFMADD213PD  Y1, Y2, Y5
 	VFMADD213PD  Y1, Y14, Y4
-	VBROADCASTSD constants<>+3648(SB), Y1
+	VBROADCASTSD constants<>+4576(SB), Y1
 	VFMADD213PD  Y1, Y3, Y7
 	VFMADD213PD  Y1, Y15, Y6
 	VFMADD213PD  Y1, Y2, Y5
 	VFMADD213PD  Y1, Y14, Y4
-	VBROADCASTSD constants<>+3680(SB), Y1
+	VBROADCASTSD constants<>+4608(SB), Y1
 	VFMADD213PD  Y1, Y3, Y7
 	VFMADD213PD  Y1, Y15, Y6
 	VFMADD213PD  Y1, Y2, Y5
 	VFMADD213PD  Y1, Y14, Y4
-	VBROADCASTSD constants<>+3744(SB), Y1
-	VFMADD213PD  constants<>+3712(SB), Y3, Y1
-	VBROADCASTSD constants<>+3744(SB), Y13
-	VFMADD213PD  constants<>+3712(SB), Y15, Y13
-	VBROADCASTSD constants<>+3744(SB), Y0
-	VFMADD213PD  constants<>+3712(SB), Y2, Y0
-	VBROADCASTSD constants<>+3744(SB), Y12
-	VFMADD213PD  constants<>+3712(SB), Y14, Y12
-	VBROADCASTSD constants<>+3776(SB), Y11
+	VBROADCASTSD constants<>+4672(SB), Y1
+	VFMADD213PD  constants<>+4640(SB), Y3, Y1
+	VBROADCASTSD constants<>+4672(SB), Y13
+	VFMADD213PD  constants<>+4640(SB), Y15, Y13
+	VBROADCASTSD constants<>+4672(SB), Y0
+	VFMADD213PD  constants<>+4640(SB), Y2, Y0
+	VBROADCASTSD constants<>+4672(SB), Y12
+	VFMADD213PD  constants<>+4640(SB), Y14, Y12
+	VBROADCASTSD constants<>+4704(SB), Y11
 	VFMADD213PD  Y11, Y3, Y1
 	VFMADD213PD  Y11, Y15, Y13
 	VFMADD213PD  Y11, Y2, Y0
 	VFMADD213PD  Y11, Y14, Y12
-	VBROADCASTSD constants<>+3808(SB), Y11
+	VBROADCASTSD constants<>+4736(SB), Y11
 	VFMADD213PD  Y11, Y3, Y1
 	VFMADD213PD  Y11, Y15, Y13
 	VFMADD213PD  Y11, Y2, Y0
 	VFMADD213PD  Y11, Y14, Y12
-	VBROADCASTSD constants<>+3840(SB), Y11
+	VBROADCASTSD constants<>+4768(SB), Y11
 	VFMADD213PD  Y11, Y3, Y1
 	VFMADD213PD  Y11, Y15, Y13
 	VFMADD213PD  Y11, Y2, Y0
 	VFMADD213PD  Y11, Y14, Y12
-	VBROADCASTSD constants<>+3872(SB), Y11
+	VBROADCASTSD constants<>+4800(SB), Y11
 	VFMADD213PD  Y11, Y3, Y1
 	VFMADD213PD  Y11, Y15, Y13
 	VFMADD213PD  Y11, Y2, Y0
 	VFMADD213PD  Y11, Y14, Y12
-	VBROADCASTSD constants<>+3904(SB), Y11
+	VBROADCASTSD constants<>+4832(SB), Y11
 	VFMADD213PD  Y11, Y3, Y1
 	VFMADD213PD  Y11, Y15, Y13
 	VFMADD213PD  Y11, Y2, Y0
@@ -7696,13 +8843,13 @@ by2:
 	VMINPD       32(DI), Y5, Y5
 	VMINPD       (DI)(AX*1), Y6, Y6
 	VMINPD       32(DI)(AX*1), Y7, Y7
-	VBROADCASTSD constants<>+3936(SB), Y11
+	VBROADCASTSD constants<>+4864(SB), Y11
 	VCMPPD       $0x12, Y4, Y11, Y4
-	VBROADCASTSD constants<>+3936(SB), Y11
+	VBROADCASTSD constants<>+4864(SB), Y11
 	VCMPPD       $0x12, Y5, Y11, Y5
-	VBROADCASTSD constants<>+3936(SB), Y11
+	VBROADCASTSD constants<>+4864(SB), Y11
 	VCMPPD       $0x12, Y6, Y11, Y6
-	VBROADCASTSD constants<>+3936(SB), Y11
+	VBROADCASTSD constants<>+4864(SB), Y11
 	VCMPPD       $0x12, Y7, Y11, Y7
 	VANDPD       Y5, Y4, Y11
 	VANDPD       Y6, Y11, Y11
@@ -7785,21 +8932,21 @@ usual2:
 	VSQRTPD      Y14, Y14
 	VCMPPD       $0x11, constants<>+1312(SB), Y14, Y11
 	VSUBPD       constants<>+2592(SB), Y14, Y3
-	VBROADCASTSD constants<>+4000(SB), Y2
-	VFMADD213PD  constants<>+3968(SB), Y3, Y2
-	VFMADD213PD  constants<>+4032(SB), Y3, Y2
-	VFMADD213PD  constants<>+4064(SB), Y3, Y2
-	VFMADD213PD  constants<>+4096(SB), Y3, Y2
-	VFMADD213PD  constants<>+4128(SB), Y3, Y2
-	VFMADD213PD  constants<>+4160(SB), Y3, Y2
-	VFMADD213PD  constants<>+4192(SB), Y3, Y2
-	VBROADCASTSD constants<>+4256(SB), Y15
-	VFMADD213PD  constants<>+4224(SB), Y3, Y15
-	VFMADD213PD  constants<>+4288(SB), Y3, Y15
-	VFMADD213PD  constants<>+4320(SB), Y3, Y15
-	VFMADD213PD  constants<>+4352(SB), Y3, Y15
-	VFMADD213PD  constants<>+4384(SB), Y3, Y15
-	VFMADD213PD  constants<>+4416(SB), Y3, Y15
+	VBROADCASTSD constants<>+4928(SB), Y2
+	VFMADD213PD  constants<>+4896(SB), Y3, Y2
+	VFMADD213PD  constants<>+4960(SB), Y3, Y2
+	VFMADD213PD  constants<>+4992(SB), Y3, Y2
+	VFMADD213PD  constants<>+5024(SB), Y3, Y2
+	VFMADD213PD  constants<>+5056(SB), Y3, Y2
+	VFMADD213PD  constants<>+5088(SB), Y3, Y2
+	VFMADD213PD  constants<>+5120(SB), Y3, Y2
+	VBROADCASTSD constants<>+5184(SB), Y15
+	VFMADD213PD  constants<>+5152(SB), Y3, Y15
+	VFMADD213PD  constants<>+5216(SB), Y3, Y15
+	VFMADD213PD  constants<>+5248(SB), Y3, Y15
+	VFMADD213PD  constants<>+5280(SB), Y3, Y15
+	VFMADD213PD  constants<>+5312(SB), Y3, Y15
+	VFMADD213PD  constants<>+5344(SB), Y3, Y15
 	VFMADD213PD  constants<>+96(SB), Y3, Y15
 	VDIVPD       Y15, Y2, Y15
 	VBLENDVPD    Y11, Y15, Y14, Y14
@@ -7879,21 +9026,21 @@ usual3:
 	VSQRTPD      Y4, Y4
 	VCMPPD       $0x11, constants<>+1312(SB), Y4, Y14
 	VSUBPD       constants<>+2592(SB), Y4, Y2
-	VBROADCASTSD constants<>+4000(SB), Y15
-	VFMADD213PD  constants<>+3968(SB), Y2, Y15
-	VFMADD213PD  constants<>+4032(SB), Y2, Y15
-	VFMADD213PD  constants<>+4064(SB), Y2, Y15
-	VFMADD213PD  constants<>+4096(SB), Y2, Y15
-	VFMADD213PD  constants<>+4128(SB), Y2, Y15
-	VFMADD213PD  constants<>+4160(SB), Y2, Y15
-	VFMADD213PD  constants<>+4192(SB), Y2, Y15
-	VBROADCASTSD constants<>+4256(SB), Y11
-	VFMADD213PD  constants<>+4224(SB), Y2, Y11
-	VFMADD213PD  constants<>+4288(SB), Y2, Y11
-	VFMADD213PD  constants<>+4320(SB), Y2, Y11
-	VFMADD213PD  constants<>+4352(SB), Y2, Y11
-	VFMADD213PD  constants<>+4384(SB), Y2, Y11
-	VFMADD213PD  constants<>+4416(SB), Y2, Y11
+	VBROADCASTSD constants<>+4928(SB), Y15
+	VFMADD213PD  constants<>+4896(SB), Y2, Y15
+	VFMADD213PD  constants<>+4960(SB), Y2, Y15
+	VFMADD213PD  constants<>+4992(SB), Y2, Y15
+	VFMADD213PD  constants<>+5024(SB), Y2, Y15
+	VFMADD213PD  constants<>+5056(SB), Y2, Y15
+	VFMADD213PD  constants<>+5088(SB), Y2, Y15
+	VFMADD213PD  constants<>+5120(SB), Y2, Y15
+	VBROADCASTSD constants<>+5184(SB), Y11
+	VFMADD213PD  constants<>+5152(SB), Y2, Y11
+	VFMADD213PD  constants<>+5216(SB), Y2, Y11
+	VFMADD213PD  constants<>+5248(SB), Y2, Y11
+	VFMADD213PD  constants<>+5280(SB), Y2, Y11
+	VFMADD213PD  constants<>+5312(SB), Y2, Y11
+	VFMADD213PD  constants<>+5344(SB), Y2, Y11
 	VFMADD213PD  constants<>+96(SB), Y2, Y11
 	VDIVPD       Y11, Y15, Y11
 	VBLENDVPD    Y14, Y11, Y4, Y4
@@ -7973,21 +9120,21 @@ usual4:
 	VSQRTPD      Y5, Y5
 	VCMPPD       $0x11, constants<>+1312(SB), Y5, Y4
 	VSUBPD       constants<>+2592(SB), Y5, Y15
-	VBROADCASTSD constants<>+4000(SB), Y11
-	VFMADD213PD  constants<>+3968(SB), Y15, Y11
-	VFMADD213PD  constants<>+4032(SB), Y15, Y11
-	VFMADD213PD  constants<>+4064(SB), Y15, Y11
-	VFMADD213PD  constants<>+4096(SB), Y15, Y11
-	VFMADD213PD  constants<>+4128(SB), Y15, Y11
-	VFMADD213PD  constants<>+4160(SB), Y15, Y11
-	VFMADD213PD  constants<>+4192(SB), Y15, Y11
-	VBROADCASTSD constants<>+4256(SB), Y14
-	VFMADD213PD  constants<>+4224(SB), Y15, Y14
-	VFMADD213PD  constants<>+4288(SB), Y15, Y14
-	VFMADD213PD  constants<>+4320(SB), Y15, Y14
-	VFMADD213PD  constants<>+4352(SB), Y15, Y14
-	VFMADD213PD  constants<>+4384(SB), Y15, Y14
-	VFMADD213PD  constants<>+4416(SB), Y15, Y14
+	VBROADCASTSD constants<>+4928(SB), Y11
+	VFMADD213PD  constants<>+4896(SB), Y15, Y11
+	VFMADD213PD  constants<>+4960(SB), Y15, Y11
+	VFMADD213PD  constants<>+4992(SB), Y15, Y11
+	VFMADD213PD  constants<>+5024(SB), Y15, Y11
+	VFMADD213PD  constants<>+5056(SB), Y15, Y11
+	VFMADD213PD  constants<>+5088(SB), Y15, Y11
+	VFMADD213PD  constants<>+5120(SB), Y15, Y11
+	VBROADCASTSD constants<>+5184(SB), Y14
+	VFMADD213PD  constants<>+5152(SB), Y15, Y14
+	VFMADD213PD  constants<>+5216(SB), Y15, Y14
+	VFMADD213PD  constants<>+5248(SB), Y15, Y14
+	VFMADD213PD  constants<>+5280(SB), Y15, Y14
+	VFMADD213PD  constants<>+5312(SB), Y15, Y14
+	VFMADD213PD  constants<>+5344(SB), Y15, Y14
 	VFMADD213PD  constants<>+96(SB), Y15, Y14
 	VDIVPD       Y14, Y11, Y14
 	VBLENDVPD    Y4, Y14, Y5, Y5
@@ -8067,21 +9214,21 @@ usual5:
 	VSQRTPD      Y6, Y6
 	VCMPPD       $0x11, constants<>+1312(SB), Y6, Y5
 	VSUBPD       constants<>+2592(SB), Y6, Y11
-	VBROADCASTSD constants<>+4000(SB), Y14
-	VFMADD213PD  constants<>+3968(SB), Y11, Y14
-	VFMADD213PD  constants<>+4032(SB), Y11, Y14
-	VFMADD213PD  constants<>+4064(SB), Y11, Y14
-	VFMADD213PD  constants<>+4096(SB), Y11, Y14
-	VFMADD213PD  constants<>+4128(SB), Y11, Y14
-	VFMADD213PD  constants<>+4160(SB), Y11, Y14
-	VFMADD213PD  constants<>+4192(SB), Y11, Y14
-	VBROADCASTSD constants<>+4256(SB), Y4
-	VFMADD213PD  constants<>+4224(SB), Y11, Y4
-	VFMADD213PD  constants<>+4288(SB), Y11, Y4
-	VFMADD213PD  constants<>+4320(SB), Y11, Y4
-	VFMADD213PD  constants<>+4352(SB), Y11, Y4
-	VFMADD213PD  constants<>+4384(SB), Y11, Y4
-	VFMADD213PD  constants<>+4416(SB), Y11, Y4
+	VBROADCASTSD constants<>+4928(SB), Y14
+	VFMADD213PD  constants<>+4896(SB), Y11, Y14
+	VFMADD213PD  constants<>+4960(SB), Y11, Y14
+	VFMADD213PD  constants<>+4992(SB), Y11, Y14
+	VFMADD213PD  constants<>+5024(SB), Y11, Y14
+	VFMADD213PD  constants<>+5056(SB), Y11, Y14
+	VFMADD213PD  constants<>+5088(SB), Y11, Y14
+	VFMADD213PD  constants<>+5120(SB), Y11, Y14
+	VBROADCASTSD constants<>+5184(SB), Y4
+	VFMADD213PD  constants<>+5152(SB), Y11, Y4
+	VFMADD213PD  constants<>+5216(SB), Y11, Y4
+	VFMADD213PD  constants<>+5248(SB), Y11, Y4
+	VFMADD213PD  constants<>+5280(SB), Y11, Y4
+	VFMADD213PD  constants<>+5312(SB), Y11, Y4
+	VFMADD213PD  constants<>+5344(SB), Y11, Y4
 	VFMADD213PD  constants<>+96(SB), Y11, Y4
 	VDIVPD       Y4, Y14, Y4
 	VBLENDVPD    Y5, Y4, Y6, Y6
@@ -8116,13 +9263,13 @@ usual1:
 	VANDPD       constants<>+32(SB), Y0, Y0
 	VANDPD       constants<>+32(SB), Y13, Y13
 	VANDPD       constants<>+32(SB), Y1, Y1
-	VBROADCASTSD constants<>+4448(SB), Y14
+	VBROADCASTSD constants<>+5376(SB), Y14
 	VCMPPD       $0x11, Y12, Y14, Y12
-	VBROADCASTSD constants<>+4448(SB), Y14
+	VBROADCASTSD constants<>+5376(SB), Y14
 	VCMPPD       $0x11, Y0, Y14, Y0
-	VBROADCASTSD constants<>+4448(SB), Y14
+	VBROADCASTSD constants<>+5376(SB), Y14
 	VCMPPD       $0x11, Y13, Y14, Y13
-	VBROADCASTSD constants<>+4448(SB), Y14
+	VBROADCASTSD constants<>+5376(SB), Y14
 	VCMPPD       $0x11, Y1, Y14, Y1
 	VANDPD       Y0, Y12, Y14
 	VANDPD       Y13, Y14, Y14
@@ -8140,38 +9287,38 @@ usual1:
 	VSUBPD       constants<>+1920(SB), Y9, Y9
 	VMOVUPD      32(DI), Y15
 	VSUBPD       constants<>+1920(SB), Y15, Y15
-	VFMADD213PD  constants<>+4480(SB), Y9, Y14
-	VFMADD213PD  constants<>+4480(SB), Y15, Y11
-	VBROADCASTSD constants<>+4544(SB), Y15
-	VFMADD213PD  constants<>+4512(SB), Y14, Y15
-	VBROADCASTSD constants<>+4544(SB), Y9
-	VFMADD213PD  constants<>+4512(SB), Y11, Y9
-	VFMADD213PD  constants<>+4576(SB), Y14, Y15
-	VFMADD213PD  constants<>+4576(SB), Y11, Y9
-	VFMADD213PD  constants<>+4608(SB), Y14, Y15
-	VFMADD213PD  constants<>+4608(SB), Y11, Y9
-	VFMADD213PD  constants<>+4640(SB), Y14, Y15
-	VFMADD213PD  constants<>+4640(SB), Y11, Y9
-	VFMADD213PD  constants<>+4672(SB), Y14, Y15
-	VFMADD213PD  constants<>+4672(SB), Y11, Y9
-	VFMADD213PD  constants<>+4704(SB), Y14, Y15
-	VFMADD213PD  constants<>+4704(SB), Y11, Y9
-	VFMADD213PD  constants<>+4736(SB), Y14, Y15
-	VFMADD213PD  constants<>+4736(SB), Y11, Y9
-	VBROADCASTSD constants<>+4800(SB), Y2
-	VFMADD213PD  constants<>+4768(SB), Y14, Y2
-	VBROADCASTSD constants<>+4800(SB), Y3
-	VFMADD213PD  constants<>+4768(SB), Y11, Y3
-	VFMADD213PD  constants<>+4832(SB), Y14, Y2
-	VFMADD213PD  constants<>+4832(SB), Y11, Y3
-	VFMADD213PD  constants<>+4864(SB), Y14, Y2
-	VFMADD213PD  constants<>+4864(SB), Y11, Y3
-	VFMADD213PD  constants<>+4896(SB), Y14, Y2
-	VFMADD213PD  constants<>+4896(SB), Y11, Y3
-	VFMADD213PD  constants<>+4928(SB), Y14, Y2
-	VFMADD213PD  constants<>+4928(SB), Y11, Y3
-	VFMADD213PD  constants<>+4960(SB), Y14, Y2
-	VFMADD213PD  constants<>+4960(SB), Y11, Y3
+	VFMADD213PD  constants<>+5408(SB), Y9, Y14
+	VFMADD213PD  constants<>+5408(SB), Y15, Y11
+	VBROADCASTSD constants<>+5472(SB), Y15
+	VFMADD213PD  constants<>+5440(SB), Y14, Y15
+	VBROADCASTSD constants<>+5472(SB), Y9
+	VFMADD213PD  constants<>+5440(SB), Y11, Y9
+	VFMADD213PD  constants<>+5504(SB), Y14, Y15
+	VFMADD213PD  constants<>+5504(SB), Y11, Y9
+	VFMADD213PD  constants<>+5536(SB), Y14, Y15
+	VFMADD213PD  constants<>+5536(SB), Y11, Y9
+	VFMADD213PD  constants<>+5568(SB), Y14, Y15
+	VFMADD213PD  constants<>+5568(SB), Y11, Y9
+	VFMADD213PD  constants<>+5600(SB), Y14, Y15
+	VFMADD213PD  constants<>+5600(SB), Y11, Y9
+	VFMADD213PD  constants<>+5632(SB), Y14, Y15
+	VFMADD213PD  constants<>+5632(SB), Y11, Y9
+	VFMADD213PD  constants<>+5664(SB), Y14, Y15
+	VFMADD213PD  constants<>+5664(SB), Y11, Y9
+	VBROADCASTSD constants<>+5728(SB), Y2
+	VFMADD213PD  constants<>+5696(SB), Y14, Y2
+	VBROADCASTSD constants<>+5728(SB), Y3
+	VFMADD213PD  constants<>+5696(SB), Y11, Y3
+	VFMADD213PD  constants<>+5760(SB), Y14, Y2
+	VFMADD213PD  constants<>+5760(SB), Y11, Y3
+	VFMADD213PD  constants<>+5792(SB), Y14, Y2
+	VFMADD213PD  constants<>+5792(SB), Y11, Y3
+	VFMADD213PD  constants<>+5824(SB), Y14, Y2
+	VFMADD213PD  constants<>+5824(SB), Y11, Y3
+	VFMADD213PD  constants<>+5856(SB), Y14, Y2
+	VFMADD213PD  constants<>+5856(SB), Y11, Y3
+	VFMADD213PD  constants<>+5888(SB), Y14, Y2
+	VFMADD213PD  constants<>+5888(SB), Y11, Y3
 	VFMADD213PD  constants<>+96(SB), Y14, Y2
 	VFMADD213PD  constants<>+96(SB), Y11, Y3
 	VDIVPD       Y2, Y15, Y2
@@ -8194,38 +9341,38 @@ usual1:
 	VSUBPD       constants<>+1920(SB), Y9, Y9
 	VMOVUPD      32(DI)(AX*1), Y12
 	VSUBPD       constants<>+1920(SB), Y12, Y12
-	VFMADD213PD  constants<>+4480(SB), Y9, Y15
-	VFMADD213PD  constants<>+4480(SB), Y12, Y0
-	VBROADCASTSD constants<>+4544(SB), Y12
-	VFMADD213PD  constants<>+4512(SB), Y15, Y12
-	VBROADCASTSD constants<>+4544(SB), Y9
-	VFMADD213PD  constants<>+4512(SB), Y0, Y9
-	VFMADD213PD  constants<>+4576(SB), Y15, Y12
-	VFMADD213PD  constants<>+4576(SB), Y0, Y9
-	VFMADD213PD  constants<>+4608(SB), Y15, Y12
-	VFMADD213PD  constants<>+4608(SB), Y0, Y9
-	VFMADD213PD  constants<>+4640(SB), Y15, Y12
-	VFMADD213PD  constants<>+4640(SB), Y0, Y9
-	VFMADD213PD  constants<>+4672(SB), Y15, Y12
-	VFMADD213PD  constants<>+4672(SB), Y0, Y9
-	VFMADD213PD  constants<>+4704(SB), Y15, Y12
-	VFMADD213PD  constants<>+4704(SB), Y0, Y9
-	VFMADD213PD  constants<>+4736(SB), Y15, Y12
-	VFMADD213PD  constants<>+4736(SB), Y0, Y9
-	VBROADCASTSD constants<>+4800(SB), Y3
-	VFMADD213PD  constants<>+4768(SB), Y15, Y3
-	VBROADCASTSD constants<>+4800(SB), Y2
-	VFMADD213PD  constants<>+4768(SB), Y0, Y2
-	VFMADD213PD  constants<>+4832(SB), Y15, Y3
-	VFMADD213PD  constants<>+4832(SB), Y0, Y2
-	VFMADD213PD  constants<>+4864(SB), Y15, Y3
-	VFMADD213PD  constants<>+4864(SB), Y0, Y2
-	VFMADD213PD  constants<>+4896(SB), Y15, Y3
-	VFMADD213PD  constants<>+4896(SB), Y0, Y2
-	VFMADD213PD  constants<>+4928(SB), Y15, Y3
-	VFMADD213PD  constants<>+4928(SB), Y0, Y2
-	VFMADD213PD  constants<>+4960(SB), Y15, Y3
-	VFMADD213PD  constants<>+4960(SB), Y0, Y2
+	VFMADD213PD  constants<>+5408(SB), Y9, Y15
+	VFMADD213PD  constants<>+5408(SB), Y12, Y0
+	VBROADCASTSD constants<>+5472(SB), Y12
+	VFMADD213PD  constants<>+5440(SB), Y15, Y12
+	VBROADCASTSD constants<>+5472(SB), Y9
+	VFMADD213PD  constants<>+5440(SB), Y0, Y9
+	VFMADD213PD  constants<>+5504(SB), Y15, Y12
+	VFMADD213PD  constants<>+5504(SB), Y0, Y9
+	VFMADD213PD  constants<>+5536(SB), Y15, Y12
+	VFMADD213PD  constants<>+5536(SB), Y0, Y9
+	VFMADD213PD  constants<>+5568(SB), Y15, Y12
+	VFMADD213PD  constants<>+5568(SB), Y0, Y9
+	VFMADD213PD  constants<>+5600(SB), Y15, Y12
+	VFMADD213PD  constants<>+5600(SB), Y0, Y9
+	VFMADD213PD  constants<>+5632(SB), Y15, Y12
+	VFMADD213PD  constants<>+5632(SB), Y0, Y9
+	VFMADD213PD  constants<>+5664(SB), Y15, Y12
+	VFMADD213PD  constants<>+5664(SB), Y0, Y9
+	VBROADCASTSD constants<>+5728(SB), Y3
+	VFMADD213PD  constants<>+5696(SB), Y15, Y3
+	VBROADCASTSD constants<>+5728(SB), Y2
+	VFMADD213PD  constants<>+5696(SB), Y0, Y2
+	VFMADD213PD  constants<>+5760(SB), Y15, Y3
+	VFMADD213PD  constants<>+5760(SB), Y0, Y2
+	VFMADD213PD  constants<>+5792(SB), Y15, Y3
+	VFMADD213PD  constants<>+5792(SB), Y0, Y2
+	VFMADD213PD  constants<>+5824(SB), Y15, Y3
+	VFMADD213PD  constants<>+5824(SB), Y0, Y2
+	VFMADD213PD  constants<>+5856(SB), Y15, Y3
+	VFMADD213PD  constants<>+5856(SB), Y0, Y2
+	VFMADD213PD  constants<>+5888(SB), Y15, Y3
+	VFMADD213PD  constants<>+5888(SB), Y0, Y2
 	VFMADD213PD  constants<>+96(SB), Y15, Y3
 	VFMADD213PD  constants<>+96(SB), Y0, Y2
 	VDIVPD       Y3, Y12, Y3
@@ -8315,38 +9462,38 @@ by2end:
 	VXORPD       constants<>+0(SB), Y7, Y7
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y7, Y7
-	VSUBPD       constants<>+3424(SB), Y1, Y1
-	VSUBPD       constants<>+3424(SB), Y7, Y7
-	VBROADCASTSD constants<>+3488(SB), Y3
-	VFMADD213PD  constants<>+3456(SB), Y1, Y3
-	VBROADCASTSD constants<>+3488(SB), Y2
-	VFMADD213PD  constants<>+3456(SB), Y7, Y2
-	VFMADD213PD  constants<>+3520(SB), Y1, Y3
-	VFMADD213PD  constants<>+3520(SB), Y7, Y2
-	VFMADD213PD  constants<>+3552(SB), Y1, Y3
-	VFMADD213PD  constants<>+3552(SB), Y7, Y2
-	VFMADD213PD  constants<>+3584(SB), Y1, Y3
-	VFMADD213PD  constants<>+3584(SB), Y7, Y2
-	VFMADD213PD  constants<>+3616(SB), Y1, Y3
-	VFMADD213PD  constants<>+3616(SB), Y7, Y2
-	VFMADD213PD  constants<>+3648(SB), Y1, Y3
-	VFMADD213PD  constants<>+3648(SB), Y7, Y2
-	VFMADD213PD  constants<>+3680(SB), Y1, Y3
-	VFMADD213PD  constants<>+3680(SB), Y7, Y2
-	VBROADCASTSD constants<>+3744(SB), Y0
-	VFMADD213PD  constants<>+3712(SB), Y1, Y0
-	VBROADCASTSD constants<>+3744(SB), Y6
-	VFMADD213PD  constants<>+3712(SB), Y7, Y6
-	VFMADD213PD  constants<>+3776(SB), Y1, Y0
-	VFMADD213PD  constants<>+3776(SB), Y7, Y6
-	VFMADD213PD  constants<>+3808(SB), Y1, Y0
-	VFMADD213PD  constants<>+3808(SB), Y7, Y6
-	VFMADD213PD  constants<>+3840(SB), Y1, Y0
-	VFMADD213PD  constants<>+3840(SB), Y7, Y6
-	VFMADD213PD  constants<>+3872(SB), Y1, Y0
-	VFMADD213PD  constants<>+3872(SB), Y7, Y6
-	VFMADD213PD  constants<>+3904(SB), Y1, Y0
-	VFMADD213PD  constants<>+3904(SB), Y7, Y6
+	VSUBPD       constants<>+4352(SB), Y1, Y1
+	VSUBPD       constants<>+4352(SB), Y7, Y7
+	VBROADCASTSD constants<>+4416(SB), Y3
+	VFMADD213PD  constants<>+4384(SB), Y1, Y3
+	VBROADCASTSD constants<>+4416(SB), Y2
+	VFMADD213PD  constants<>+4384(SB), Y7, Y2
+	VFMADD213PD  constants<>+4448(SB), Y1, Y3
+	VFMADD213PD  constants<>+4448(SB), Y7, Y2
+	VFMADD213PD  constants<>+4480(SB), Y1, Y3
+	VFMADD213PD  constants<>+4480(SB), Y7, Y2
+	VFMADD213PD  constants<>+4512(SB), Y1, Y3
+	VFMADD213PD  constants<>+4512(SB), Y7, Y2
+	VFMADD213PD  constants<>+4544(SB), Y1, Y3
+	VFMADD213PD  constants<>+4544(SB), Y7, Y2
+	VFMADD213PD  constants<>+4576(SB), Y1, Y3
+	VFMADD213PD  constants<>+4576(SB), Y7, Y2
+	VFMADD213PD  constants<>+4608(SB), Y1, Y3
+	VFMADD213PD  constants<>+4608(SB), Y7, Y2
+	VBROADCASTSD constants<>+4672(SB), Y0
+	VFMADD213PD  constants<>+4640(SB), Y1, Y0
+	VBROADCASTSD constants<>+4672(SB), Y6
+	VFMADD213PD  constants<>+4640(SB), Y7, Y6
+	VFMADD213PD  constants<>+4704(SB), Y1, Y0
+	VFMADD213PD  constants<>+4704(SB), Y7, Y6
+	VFMADD213PD  constants<>+4736(SB), Y1, Y0
+	VFMADD213PD  constants<>+4736(SB), Y7, Y6
+	VFMADD213PD  constants<>+4768(SB), Y1, Y0
+	VFMADD213PD  constants<>+4768(SB), Y7, Y6
+	VFMADD213PD  constants<>+4800(SB), Y1, Y0
+	VFMADD213PD  constants<>+4800(SB), Y7, Y6
+	VFMADD213PD  constants<>+4832(SB), Y1, Y0
+	VFMADD213PD  constants<>+4832(SB), Y7, Y6
 	VFMADD213PD  constants<>+96(SB), Y1, Y0
 	VFMADD213PD  constants<>+96(SB), Y7, Y6
 	VDIVPD       Y0, Y3, Y0
@@ -8357,9 +9504,9 @@ by2end:
 	VSUBPD       32(DI), Y3, Y3
 	VMINPD       (DI), Y2, Y2
 	VMINPD       32(DI), Y3, Y3
-	VBROADCASTSD constants<>+3936(SB), Y7
+	VBROADCASTSD constants<>+4864(SB), Y7
 	VCMPPD       $0x12, Y2, Y7, Y2
-	VBROADCASTSD constants<>+3936(SB), Y7
+	VBROADCASTSD constants<>+4864(SB), Y7
 	VCMPPD       $0x12, Y3, Y7, Y3
 	VANDPD       Y3, Y2, Y7
 	VMOVMSKPD    Y7, CX
@@ -8440,21 +9587,21 @@ usual8:
 	VSQRTPD      Y1, Y1
 	VCMPPD       $0x11, constants<>+1312(SB), Y1, Y7
 	VSUBPD       constants<>+2592(SB), Y1, Y8
-	VBROADCASTSD constants<>+4000(SB), Y5
-	VFMADD213PD  constants<>+3968(SB), Y8, Y5
-	VFMADD213PD  constants<>+4032(SB), Y8, Y5
-	VFMADD213PD  constants<>+4064(SB), Y8, Y5
-	VFMADD213PD  constants<>+4096(SB), Y8, Y5
-	VFMADD213PD  constants<>+4128(SB), Y8, Y5
-	VFMADD213PD  constants<>+4160(SB), Y8, Y5
-	VFMADD213PD  constants<>+4192(SB), Y8, Y5
-	VBROADCASTSD constants<>+4256(SB), Y4
-	VFMADD213PD  constants<>+4224(SB), Y8, Y4
-	VFMADD213PD  constants<>+4288(SB), Y8, Y4
-	VFMADD213PD  constants<>+4320(SB), Y8, Y4
-	VFMADD213PD  constants<>+4352(SB), Y8, Y4
-	VFMADD213PD  constants<>+4384(SB), Y8, Y4
-	VFMADD213PD  constants<>+4416(SB), Y8, Y4
+	VBROADCASTSD constants<>+4928(SB), Y5
+	VFMADD213PD  constants<>+4896(SB), Y8, Y5
+	VFMADD213PD  constants<>+4960(SB), Y8, Y5
+	VFMADD213PD  constants<>+4992(SB), Y8, Y5
+	VFMADD213PD  constants<>+5024(SB), Y8, Y5
+	VFMADD213PD  constants<>+5056(SB), Y8, Y5
+	VFMADD213PD  constants<>+5088(SB), Y8, Y5
+	VFMADD213PD  constants<>+5120(SB), Y8, Y5
+	VBROADCASTSD constants<>+5184(SB), Y4
+	VFMADD213PD  constants<>+5152(SB), Y8, Y4
+	VFMADD213PD  constants<>+5216(SB), Y8, Y4
+	VFMADD213PD  constants<>+5248(SB), Y8, Y4
+	VFMADD213PD  constants<>+5280(SB), Y8, Y4
+	VFMADD213PD  constants<>+5312(SB), Y8, Y4
+	VFMADD213PD  constants<>+5344(SB), Y8, Y4
 	VFMADD213PD  constants<>+96(SB), Y8, Y4
 	VDIVPD       Y4, Y5, Y4
 	VBLENDVPD    Y7, Y4, Y1, Y1
@@ -8534,21 +9681,21 @@ usual9:
 	VSQRTPD      Y2, Y2
 	VCMPPD       $0x11, constants<>+1312(SB), Y2, Y1
 	VSUBPD       constants<>+2592(SB), Y2, Y5
-	VBROADCASTSD constants<>+4000(SB), Y4
-	VFMADD213PD  constants<>+3968(SB), Y5, Y4
-	VFMADD213PD  constants<>+4032(SB), Y5, Y4
-	VFMADD213PD  constants<>+4064(SB), Y5, Y4
-	VFMADD213PD  constants<>+4096(SB), Y5, Y4
-	VFMADD213PD  constants<>+4128(SB), Y5, Y4
-	VFMADD213PD  constants<>+4160(SB), Y5, Y4
-	VFMADD213PD  constants<>+4192(SB), Y5, Y4
-	VBROADCASTSD constants<>+4256(SB), Y7
-	VFMADD213PD  constants<>+4224(SB), Y5, Y7
-	VFMADD213PD  constants<>+4288(SB), Y5, Y7
-	VFMADD213PD  constants<>+4320(SB), Y5, Y7
-	VFMADD213PD  constants<>+4352(SB), Y5, Y7
-	VFMADD213PD  constants<>+4384(SB), Y5, Y7
-	VFMADD213PD  constants<>+4416(SB), Y5, Y7
+	VBROADCASTSD constants<>+4928(SB), Y4
+	VFMADD213PD  constants<>+4896(SB), Y5, Y4
+	VFMADD213PD  constants<>+4960(SB), Y5, Y4
+	VFMADD213PD  constants<>+4992(SB), Y5, Y4
+	VFMADD213PD  constants<>+5024(SB), Y5, Y4
+	VFMADD213PD  constants<>+5056(SB), Y5, Y4
+	VFMADD213PD  constants<>+5088(SB), Y5, Y4
+	VFMADD213PD  constants<>+5120(SB), Y5, Y4
+	VBROADCASTSD constants<>+5184(SB), Y7
+	VFMADD213PD  constants<>+5152(SB), Y5, Y7
+	VFMADD213PD  constants<>+5216(SB), Y5, Y7
+	VFMADD213PD  constants<>+5248(SB), Y5, Y7
+	VFMADD213PD  constants<>+5280(SB), Y5, Y7
+	VFMADD213PD  constants<>+5312(SB), Y5, Y7
+	VFMADD213PD  constants<>+5344(SB), Y5, Y7
 	VFMADD213PD  constants<>+96(SB), Y5, Y7
 	VDIVPD       Y7, Y4, Y7
 	VBLENDVPD    Y1, Y7, Y2, Y2
@@ -8569,9 +9716,9 @@ usual7:
 	VSUBPD       constants<>+1920(SB), Y0, Y0
 	VANDPD       constants<>+32(SB), Y6, Y6
 	VANDPD       constants<>+32(SB), Y0, Y0
-	VBROADCASTSD constants<>+4448(SB), Y7
+	VBROADCASTSD constants<>+5376(SB), Y7
 	VCMPPD       $0x11, Y6, Y7, Y6
-	VBROADCASTSD constants<>+4448(SB), Y7
+	VBROADCASTSD constants<>+5376(SB), Y7
 	VCMPPD       $0x11, Y0, Y7, Y0
 	VANDPD       Y0, Y6, Y7
 	VMOVMSKPD    Y7, CX
@@ -8587,38 +9734,38 @@ usual7:
 	VSUBPD       constants<>+1920(SB), Y4, Y4
 	VMOVUPD      32(DI), Y5
 	VSUBPD       constants<>+1920(SB), Y5, Y5
-	VFMADD213PD  constants<>+4480(SB), Y4, Y7
-	VFMADD213PD  constants<>+4480(SB), Y5, Y1
-	VBROADCASTSD constants<>+4544(SB), Y5
-	VFMADD213PD  constants<>+4512(SB), Y7, Y5
-	VBROADCASTSD constants<>+4544(SB), Y4
-	VFMADD213PD  constants<>+4512(SB), Y1, Y4
-	VFMADD213PD  constants<>+4576(SB), Y7, Y5
-	VFMADD213PD  constants<>+4576(SB), Y1, Y4
-	VFMADD213PD  constants<>+4608(SB), Y7, Y5
-	VFMADD213PD  constants<>+4608(SB), Y1, Y4
-	VFMADD213PD  constants<>+4640(SB), Y7, Y5
-	VFMADD213PD  constants<>+4640(SB), Y1, Y4
-	VFMADD213PD  constants<>+4672(SB), Y7, Y5
-	VFMADD213PD  constants<>+4672(SB), Y1, Y4
-	VFMADD213PD  constants<>+4704(SB), Y7, Y5
-	VFMADD213PD  constants<>+4704(SB), Y1, Y4
-	VFMADD213PD  constants<>+4736(SB), Y7, Y5
-	VFMADD213PD  constants<>+4736(SB), Y1, Y4
-	VBROADCASTSD constants<>+4800(SB), Y10
-	VFMADD213PD  constants<>+4768(SB), Y7, Y10
-	VBROADCASTSD constants<>+4800(SB), Y8
-	VFMADD213PD  constants<>+4768(SB), Y1, Y8
-	VFMADD213PD  constants<>+4832(SB), Y7, Y10
-	VFMADD213PD  constants<>+4832(SB), Y1, Y8
-	VFMADD213PD  constants<>+4864(SB), Y7, Y10
-	VFMADD213PD  constants<>+4864(SB), Y1, Y8
-	VFMADD213PD  constants<>+4896(SB), Y7, Y10
-	VFMADD213PD  constants<>+4896(SB), Y1, Y8
-	VFMADD213PD  constants<>+4928(SB), Y7, Y10
-	VFMADD213PD  constants<>+4928(SB), Y1, Y8
-	VFMADD213PD  constants<>+4960(SB), Y7, Y10
-	VFMADD213PD  constants<>+4960(SB), Y1, Y8
+	VFMADD213PD  constants<>+5408(SB), Y4, Y7
+	VFMADD213PD  constants<>+5408(SB), Y5, Y1
+	VBROADCASTSD constants<>+5472(SB), Y5
+	VFMADD213PD  constants<>+5440(SB), Y7, Y5
+	VBROADCASTSD constants<>+5472(SB), Y4
+	VFMADD213PD  constants<>+5440(SB), Y1, Y4
+	VFMADD213PD  constants<>+5504(SB), Y7, Y5
+	VFMADD213PD  constants<>+5504(SB), Y1, Y4
+	VFMADD213PD  constants<>+5536(SB), Y7, Y5
+	VFMADD213PD  constants<>+5536(SB), Y1, Y4
+	VFMADD213PD  constants<>+5568(SB), Y7, Y5
+	VFMADD213PD  constants<>+5568(SB), Y1, Y4
+	VFMADD213PD  constants<>+5600(SB), Y7, Y5
+	VFMADD213PD  constants<>+5600(SB), Y1, Y4
+	VFMADD213PD  constants<>+5632(SB), Y7, Y5
+	VFMADD213PD  constants<>+5632(SB), Y1, Y4
+	VFMADD213PD  constants<>+5664(SB), Y7, Y5
+	VFMADD213PD  constants<>+5664(SB), Y1, Y4
+	VBROADCASTSD constants<>+5728(SB), Y10
+	VFMADD213PD  constants<>+5696(SB), Y7, Y10
+	VBROADCASTSD constants<>+5728(SB), Y8
+	VFMADD213PD  constants<>+5696(SB), Y1, Y8
+	VFMADD213PD  constants<>+5760(SB), Y7, Y10
+	VFMADD213PD  constants<>+5760(SB), Y1, Y8
+	VFMADD213PD  constants<>+5792(SB), Y7, Y10
+	VFMADD213PD  constants<>+5792(SB), Y1, Y8
+	VFMADD213PD  constants<>+5824(SB), Y7, Y10
+	VFMADD213PD  constants<>+5824(SB), Y1, Y8
+	VFMADD213PD  constants<>+5856(SB), Y7, Y10
+	VFMADD213PD  constants<>+5856(SB), Y1, Y8
+	VFMADD213PD  constants<>+5888(SB), Y7, Y10
+	VFMADD213PD  constants<>+5888(SB), Y1, Y8
 	VFMADD213PD  constants<>+96(SB), Y7, Y10
 	VFMADD213PD  constants<>+96(SB), Y1, Y8
 	VDIVPD       Y10, Y5, Y10
@@ -8684,14 +9831,14 @@ by2:
 	VPSRLQ   $0x20, Y5, Y2
 	VPSRLQ   $0x20, Y6, Y1
 	VPSRLQ   $0x20, Y7, Y0
-	VPMULUDQ constants<>+4992(SB), Y3, Y3
-	VPMULUDQ constants<>+4992(SB), Y2, Y2
-	VPMULUDQ constants<>+4992(SB), Y1, Y1
-	VPMULUDQ constants<>+4992(SB), Y0, Y0
-	VPMULUDQ constants<>+5088(SB), Y4, Y8
-	VPMULUDQ constants<>+5088(SB), Y5, Y9
-	VPMULUDQ constants<>+5088(SB), Y6, Y10
-	VPMULUDQ constants<>+5088(SB), Y7, Y11
+	VPMULUDQ constants<>+5920(SB), Y3, Y3
+	VPMULUDQ constants<>+5920(SB), Y2, Y2
+	VPMULUDQ constants<>+5920(SB), Y1, Y1
+	VPMULUDQ constants<>+5920(SB), Y0, Y0
+	VPMULUDQ constants<>+6016(SB), Y4, Y8
+	VPMULUDQ constants<>+6016(SB), Y5, Y9
+	VPMULUDQ constants<>+6016(SB), Y6, Y10
+	VPMULUDQ constants<>+6016(SB), Y7, Y11
 	VPADDQ   Y8, Y3, Y8
 	VPADDQ   Y9, Y2, Y9
 	VPADDQ   Y10, Y1, Y10
@@ -8700,10 +9847,10 @@ by2:
 	VPSLLQ   $0x20, Y9, Y9
 	VPSLLQ   $0x20, Y10, Y10
 	VPSLLQ   $0x20, Y11, Y11
-	VPMULUDQ constants<>+4992(SB), Y4, Y4
-	VPMULUDQ constants<>+4992(SB), Y5, Y5
-	VPMULUDQ constants<>+4992(SB), Y6, Y6
-	VPMULUDQ constants<>+4992(SB), Y7, Y7
+	VPMULUDQ constants<>+5920(SB), Y4, Y4
+	VPMULUDQ constants<>+5920(SB), Y5, Y5
+	VPMULUDQ constants<>+5920(SB), Y6, Y6
+	VPMULUDQ constants<>+5920(SB), Y7, Y7
 	VPADDQ   Y4, Y8, Y4
 	VPADDQ   Y5, Y9, Y5
 	VPADDQ   Y6, Y10, Y6
@@ -8720,14 +9867,14 @@ by2:
 	VPSRLQ   $0x20, Y10, Y6
 	VPSRLQ   $0x20, Y9, Y5
 	VPSRLQ   $0x20, Y8, Y4
-	VPMULUDQ constants<>+5024(SB), Y7, Y7
-	VPMULUDQ constants<>+5024(SB), Y6, Y6
-	VPMULUDQ constants<>+5024(SB), Y5, Y5
-	VPMULUDQ constants<>+5024(SB), Y4, Y4
-	VPMULUDQ constants<>+5120(SB), Y11, Y0
-	VPMULUDQ constants<>+5120(SB), Y10, Y1
-	VPMULUDQ constants<>+5120(SB), Y9, Y2
-	VPMULUDQ constants<>+5120(SB), Y8, Y3
+	VPMULUDQ constants<>+5952(SB), Y7, Y7
+	VPMULUDQ constants<>+5952(SB), Y6, Y6
+	VPMULUDQ constants<>+5952(SB), Y5, Y5
+	VPMULUDQ constants<>+5952(SB), Y4, Y4
+	VPMULUDQ constants<>+6048(SB), Y11, Y0
+	VPMULUDQ constants<>+6048(SB), Y10, Y1
+	VPMULUDQ constants<>+6048(SB), Y9, Y2
+	VPMULUDQ constants<>+6048(SB), Y8, Y3
 	VPADDQ   Y0, Y7, Y0
 	VPADDQ   Y1, Y6, Y1
 	VPADDQ   Y2, Y5, Y2
@@ -8736,10 +9883,10 @@ by2:
 	VPSLLQ   $0x20, Y1, Y1
 	VPSLLQ   $0x20, Y2, Y2
 	VPSLLQ   $0x20, Y3, Y3
-	VPMULUDQ constants<>+5024(SB), Y11, Y11
-	VPMULUDQ constants<>+5024(SB), Y10, Y10
-	VPMULUDQ constants<>+5024(SB), Y9, Y9
-	VPMULUDQ constants<>+5024(SB), Y8, Y8
+	VPMULUDQ constants<>+5952(SB), Y11, Y11
+	VPMULUDQ constants<>+5952(SB), Y10, Y10
+	VPMULUDQ constants<>+5952(SB), Y9, Y9
+	VPMULUDQ constants<>+5952(SB), Y8, Y8
 	VPADDQ   Y11, Y0, Y11
 	VPADDQ   Y10, Y1, Y10
 	VPADDQ   Y9, Y2, Y9
@@ -8760,10 +9907,10 @@ by2:
 	VORPD    constants<>+96(SB), Y2, Y2
 	VORPD    constants<>+96(SB), Y1, Y1
 	VORPD    constants<>+96(SB), Y0, Y0
-	VSUBPD   constants<>+5056(SB), Y3, Y3
-	VSUBPD   constants<>+5056(SB), Y2, Y2
-	VSUBPD   constants<>+5056(SB), Y1, Y1
-	VSUBPD   constants<>+5056(SB), Y0, Y0
+	VSUBPD   constants<>+5984(SB), Y3, Y3
+	VSUBPD   constants<>+5984(SB), Y2, Y2
+	VSUBPD   constants<>+5984(SB), Y1, Y1
+	VSUBPD   constants<>+5984(SB), Y0, Y0
 	VMOVUPD  Y3, (BX)
 	VMOVUPD  Y2, 32(BX)
 	VMOVUPD  Y1, (BX)(SI*1)
@@ -8788,16 +9935,16 @@ by2end:
 	VXORPD   Y3, Y1, Y3
 	VPSRLQ   $0x20, Y2, Y1
 	VPSRLQ   $0x20, Y3, Y0
-	VPMULUDQ constants<>+4992(SB), Y1, Y1
-	VPMULUDQ constants<>+4992(SB), Y0, Y0
-	VPMULUDQ constants<>+5088(SB), Y2, Y4
-	VPMULUDQ constants<>+5088(SB), Y3, Y5
+	VPMULUDQ constants<>+5920(SB), Y1, Y1
+	VPMULUDQ constants<>+5920(SB), Y0, Y0
+	VPMULUDQ constants<>+6016(SB), Y2, Y4
+	VPMULUDQ constants<>+6016(SB), Y3, Y5
 	VPADDQ   Y4, Y1, Y4
 	VPADDQ   Y5, Y0, Y5
 	VPSLLQ   $0x20, Y4, Y4
 	VPSLLQ   $0x20, Y5, Y5
-	VPMULUDQ constants<>+4992(SB), Y2, Y2
-	VPMULUDQ constants<>+4992(SB), Y3, Y3
+	VPMULUDQ constants<>+5920(SB), Y2, Y2
+	VPMULUDQ constants<>+5920(SB), Y3, Y3
 	VPADDQ   Y2, Y4, Y2
 	VPADDQ   Y3, Y5, Y3
 	VPSRLQ   $0x1b, Y2, Y5
@@ -8806,16 +9953,16 @@ by2end:
 	VXORPD   Y4, Y3, Y4
 	VPSRLQ   $0x20, Y5, Y3
 	VPSRLQ   $0x20, Y4, Y2
-	VPMULUDQ constants<>+5024(SB), Y3, Y3
-	VPMULUDQ constants<>+5024(SB), Y2, Y2
-	VPMULUDQ constants<>+5120(SB), Y5, Y0
-	VPMULUDQ constants<>+5120(SB), Y4, Y1
+	VPMULUDQ constants<>+5952(SB), Y3, Y3
+	VPMULUDQ constants<>+5952(SB), Y2, Y2
+	VPMULUDQ constants<>+6048(SB), Y5, Y0
+	VPMULUDQ constants<>+6048(SB), Y4, Y1
 	VPADDQ   Y0, Y3, Y0
 	VPADDQ   Y1, Y2, Y1
 	VPSLLQ   $0x20, Y0, Y0
 	VPSLLQ   $0x20, Y1, Y1
-	VPMULUDQ constants<>+5024(SB), Y5, Y5
-	VPMULUDQ constants<>+5024(SB), Y4, Y4
+	VPMULUDQ constants<>+5952(SB), Y5, Y5
+	VPMULUDQ constants<>+5952(SB), Y4, Y4
 	VPADDQ   Y5, Y0, Y5
 	VPADDQ   Y4, Y1, Y4
 	VPSRLQ   $0x1f, Y5, Y1
@@ -8826,8 +9973,8 @@ by2end:
 	VPSRLQ   $0x0c, Y0, Y0
 	VORPD    constants<>+96(SB), Y1, Y1
 	VORPD    constants<>+96(SB), Y0, Y0
-	VSUBPD   constants<>+5056(SB), Y1, Y1
-	VSUBPD   constants<>+5056(SB), Y0, Y0
+	VSUBPD   constants<>+5984(SB), Y1, Y1
+	VSUBPD   constants<>+5984(SB), Y0, Y0
 	VMOVUPD  Y1, (BX)
 	VMOVUPD  Y0, 32(BX)
 	ADDQ     SI, BX
@@ -9755,220 +10902,336 @@ DATA constants<>+3392(SB)/8, $0x3fdb0ee6072093ce
 DATA constants<>+3400(SB)/8, $0x3fdb0ee6072093ce
 DATA constants<>+3408(SB)/8, $0x3fdb0ee6072093ce
 DATA constants<>+3416(SB)/8, $0x3fdb0ee6072093ce
-DATA constants<>+3424(SB)/8, $0x3ff999999999999a
-DATA constants<>+3432(SB)/8, $0x3ff999999999999a
-DATA constants<>+3440(SB)/8, $0x3ff999999999999a
-DATA constants<>+3448(SB)/8, $0x3ff999999999999a
-DATA constants<>+3456(SB)/8, $0x3f9744eb6c45ec67
-DATA constants<>+3464(SB)/8, $0x3f9744eb6c45ec67
-DATA constants<>+3472(SB)/8, $0x3f9744eb6c45ec67
-DATA constants<>+3480(SB)/8, $0x3f9744eb6c45ec67
-DATA constants<>+3488(SB)/8, $0x3f49615ac0b7ace9
-DATA constants<>+3496(SB)/8, $0x3f49615ac0b7ace9
-DATA constants<>+3504(SB)/8, $0x3f49615ac0b7ace9
-DATA constants<>+3512(SB)/8, $0x3f49615ac0b7ace9
-DATA constants<>+3520(SB)/8, $0x3fcef2abb9b85c37
-DATA constants<>+3528(SB)/8, $0x3fcef2abb9b85c37
-DATA constants<>+3536(SB)/8, $0x3fcef2abb9b85c37
-DATA constants<>+3544(SB)/8, $0x3fcef2abb9b85c37
-DATA constants<>+3552(SB)/8, $0x3ff453cc085375b2
-DATA constants<>+3560(SB)/8, $0x3ff453cc085375b2
-DATA constants<>+3568(SB)/8, $0x3ff453cc085375b2
-DATA constants<>+3576(SB)/8, $0x3ff453cc085375b2
-DATA constants<>+3584(SB)/8, $0x400d2ecb1a3d02c4
-DATA constants<>+3592(SB)/8, $0x400d2ecb1a3d02c4
-DATA constants<>+3600(SB)/8, $0x400d2ecb1a3d02c4
-DATA constants<>+3608(SB)/8, $0x400d2ecb1a3d02c4
-DATA constants<>+3616(SB)/8, $0x401713f71462256a
-DATA constants<>+3624(SB)/8, $0x401713f71462256a
-DATA constants<>+3632(SB)/8, $0x401713f71462256a
-DATA constants<>+3640(SB)/8, $0x401713f71462256a
-DATA constants<>+3648(SB)/8, $0x4012857748cab19b
-DATA constants<>+3656(SB)/8, $0x4012857748cab19b
-DATA constants<>+3664(SB)/8, $0x4012857748cab19b
-DATA constants<>+3672(SB)/8, $0x4012857748cab19b
-DATA constants<>+3680(SB)/8, $0x3ff6c665fde9526a
-DATA constants<>+3688(SB)/8, $0x3ff6c665fde9526a
-DATA constants<>+3696(SB)/8, $0x3ff6c665fde9526a
-DATA constants<>+3704(SB)/8, $0x3ff6c665fde9526a
-DATA constants<>+3712(SB)/8, $0x3f41f18cbfdf2728
-DATA constants<>+3720(SB)/8, $0x3f41f18cbfdf2728
-DATA constants<>+3728(SB)/8, $0x3f41f18cbfdf2728
-DATA constants<>+3736(SB)/8, $0x3f41f18cbfdf2728
-DATA constants<>+3744(SB)/8, $0x3e120d3f686439e4
-DATA constants<>+3752(SB)/8, $0x3e120d3f686439e4
-DATA constants<>+3760(SB)/8, $0x3e120d3f686439e4
-DATA constants<>+3768(SB)/8, $0x3e120d3f686439e4
-DATA constants<>+3776(SB)/8, $0x3f8f207a7eab17bf
-DATA constants<>+3784(SB)/8, $0x3f8f207a7eab17bf
-DATA constants<>+3792(SB)/8, $0x3f8f207a7eab17bf
-DATA constants<>+3800(SB)/8, $0x3f8f207a7eab17bf
-DATA constants<>+3808(SB)/8, $0x3fc2f5123394f040
-DATA constants<>+3816(SB)/8, $0x3fc2f5123394f040
-DATA constants<>+3824(SB)/8, $0x3fc2f5123394f040
-DATA constants<>+3832(SB)/8, $0x3fc2f5123394f040
-DATA constants<>+3840(SB)/8, $0x3fe61292f23385c9
-DATA constants<>+3848(SB)/8, $0x3fe61292f23385c9
-DATA constants<>+3856(SB)/8, $0x3fe61292f23385c9
-DATA constants<>+3864(SB)/8, $0x3fe61292f23385c9
-DATA constants<>+3872(SB)/8, $0x3ffad278e6526633
-DATA constants<>+3880(SB)/8, $0x3ffad278e6526633
-DATA constants<>+3888(SB)/8, $0x3ffad278e6526633
-DATA constants<>+3896(SB)/8, $0x3ffad278e6526633
-DATA constants<>+3904(SB)/8, $0x40006cefbb46a449
-DATA constants<>+3912(SB)/8, $0x40006cefbb46a449
-DATA constants<>+3920(SB)/8, $0x40006cefbb46a449
-DATA constants<>+3928(SB)/8, $0x40006cefbb46a449
-DATA constants<>+3936(SB)/8, $0x3dae8a37a45fc32e
-DATA constants<>+3944(SB)/8, $0x3dae8a37a45fc32e
-DATA constants<>+3952(SB)/8, $0x3dae8a37a45fc32e
-DATA constants<>+3960(SB)/8, $0x3dae8a37a45fc32e
-DATA constants<>+3968(SB)/8, $0x3efc6ec6cc59e02a
-DATA constants<>+3976(SB)/8, $0x3efc6ec6cc59e02a
-DATA constants<>+3984(SB)/8, $0x3efc6ec6cc59e02a
-DATA constants<>+3992(SB)/8, $0x3efc6ec6cc59e02a
-DATA constants<>+4000(SB)/8, $0x3e8afb74d693bf93
-DATA constants<>+4008(SB)/8, $0x3e8afb74d693bf93
-DATA constants<>+4016(SB)/8, $0x3e8afb74d693bf93
-DATA constants<>+4024(SB)/8, $0x3e8afb74d693bf93
-DATA constants<>+4032(SB)/8, $0x3f545c1908425345
-DATA constants<>+4040(SB)/8, $0x3f545c1908425345
-DATA constants<>+4048(SB)/8, $0x3f545c1908425345
-DATA constants<>+4056(SB)/8, $0x3f545c1908425345
-DATA constants<>+4064(SB)/8, $0x3f9b2b41193b4ee7
-DATA constants<>+4072(SB)/8, $0x3f9b2b41193b4ee7
-DATA constants<>+4080(SB)/8, $0x3f9b2b41193b4ee7
-DATA constants<>+4088(SB)/8, $0x3f9b2b41193b4ee7
-DATA constants<>+4096(SB)/8, $0x3fd2fad9315255cf
-DATA constants<>+4104(SB)/8, $0x3fd2fad9315255cf
-DATA constants<>+4112(SB)/8, $0x3fd2fad9315255cf
-DATA constants<>+4120(SB)/8, $0x3fd2fad9315255cf
-DATA constants<>+4128(SB)/8, $0x3ffc8ea6461fa445
-DATA constants<>+4136(SB)/8, $0x3ffc8ea6461fa445
-DATA constants<>+4144(SB)/8, $0x3ffc8ea6461fa445
-DATA constants<>+4152(SB)/8, $0x3ffc8ea6461fa445
-DATA constants<>+4160(SB)/8, $0x4015daea6e875003
-DATA constants<>+4168(SB)/8, $0x4015daea6e875003
-DATA constants<>+4176(SB)/8, $0x4015daea6e875003
-DATA constants<>+4184(SB)/8, $0x4015daea6e875003
-DATA constants<>+4192(SB)/8, $0x401aa1b1c13ee526
-DATA constants<>+4200(SB)/8, $0x401aa1b1c13ee526
-DATA constants<>+4208(SB)/8, $0x401aa1b1c13ee526
-DATA constants<>+4216(SB)/8, $0x401aa1b1c13ee526
-DATA constants<>+4224(SB)/8, $0x3e831446f740b9e0
-DATA constants<>+4232(SB)/8, $0x3e831446f740b9e0
-DATA constants<>+4240(SB)/8, $0x3e831446f740b9e0
-DATA constants<>+4248(SB)/8, $0x3e831446f740b9e0
-DATA constants<>+4256(SB)/8, $0x3ce269bff1f8c190
-DATA constants<>+4264(SB)/8, $0x3ce269bff1f8c190
-DATA constants<>+4272(SB)/8, $0x3ce269bff1f8c190
-DATA constants<>+4280(SB)/8, $0x3ce269bff1f8c190
-DATA constants<>+4288(SB)/8, $0x3ef35c2c496374bf
-DATA constants<>+4296(SB)/8, $0x3ef35c2c496374bf
-DATA constants<>+4304(SB)/8, $0x3ef35c2c496374bf
-DATA constants<>+4312(SB)/8, $0x3ef35c2c496374bf
-DATA constants<>+4320(SB)/8, $0x3f49c8bc979dc5d7
-DATA constants<>+4328(SB)/8, $0x3f49c8bc979dc5d7
-DATA constants<>+4336(SB)/8, $0x3f49c8bc979dc5d7
-DATA constants<>+4344(SB)/8, $0x3f49c8bc979dc5d7
-DATA constants<>+4352(SB)/8, $0x3f8e76f93215462a
-DATA constants<>+4360(SB)/8, $0x3f8e76f93215462a
-DATA constants<>+4368(SB)/8, $0x3f8e76f93215462a
-DATA constants<>+4376(SB)/8, $0x3f8e76f93215462a
-DATA constants<>+4384(SB)/8, $0x3fc186eb183443fb
-DATA constants<>+4392(SB)/8, $0x3fc186eb183443fb
-DATA constants<>+4400(SB)/8, $0x3fc186eb183443fb
-DATA constants<>+4408(SB)/8, $0x3fc186eb183443fb
-DATA constants<>+4416(SB)/8, $0x3fe331d34fc7d77f
-DATA constants<>+4424(SB)/8, $0x3fe331d34fc7d77f
-DATA constants<>+4432(SB)/8, $0x3fe331d34fc7d77f
-DATA constants<>+4440(SB)/8, $0x3fe331d34fc7d77f
-DATA constants<>+4448(SB)/8, $0x3fdb333333333333
-DATA constants<>+4456(SB)/8, $0x3fdb333333333333
-DATA constants<>+4464(SB)/8, $0x3fdb333333333333
-DATA constants<>+4472(SB)/8, $0x3fdb333333333333
-DATA constants<>+4480(SB)/8, $0x3fc71eb851eb851f
-DATA constants<>+4488(SB)/8, $0x3fc71eb851eb851f
-DATA constants<>+4496(SB)/8, $0x3fc71eb851eb851f
-DATA constants<>+4504(SB)/8, $0x3fc71eb851eb851f
-DATA constants<>+4512(SB)/8, $0x40e052d26b2e45e4
-DATA constants<>+4520(SB)/8, $0x40e052d26b2e45e4
-DATA constants<>+4528(SB)/8, $0x40e052d26b2e45e4
-DATA constants<>+4536(SB)/8, $0x40e052d26b2e45e4
-DATA constants<>+4544(SB)/8, $0x40a39a296f7d925e
-DATA constants<>+4552(SB)/8, $0x40a39a296f7d925e
-DATA constants<>+4560(SB)/8, $0x40a39a296f7d925e
-DATA constants<>+4568(SB)/8, $0x40a39a296f7d925e
-DATA constants<>+4576(SB)/8, $0x40f06c1c55b78f20
-DATA constants<>+4584(SB)/8, $0x40f06c1c55b78f20
-DATA constants<>+4592(SB)/8, $0x40f06c1c55b78f20
-DATA constants<>+4600(SB)/8, $0x40f06c1c55b78f20
-DATA constants<>+4608(SB)/8, $0x40e66c3e869b752a
-DATA constants<>+4616(SB)/8, $0x40e66c3e869b752a
-DATA constants<>+4624(SB)/8, $0x40e66c3e869b752a
-DATA constants<>+4632(SB)/8, $0x40e66c3e869b752a
-DATA constants<>+4640(SB)/8, $0x40cad1d8cd4ee71d
-DATA constants<>+4648(SB)/8, $0x40cad1d8cd4ee71d
-DATA constants<>+4656(SB)/8, $0x40cad1d8cd4ee71d
-DATA constants<>+4664(SB)/8, $0x40cad1d8cd4ee71d
-DATA constants<>+4672(SB)/8, $0x409ece5d2213c0cc
-DATA constants<>+4680(SB)/8, $0x409ece5d2213c0cc
-DATA constants<>+4688(SB)/8, $0x409ece5d2213c0cc
-DATA constants<>+4696(SB)/8, $0x409ece5d2213c0cc
-DATA constants<>+4704(SB)/8, $0x4060a4888b1a436e
-DATA constants<>+4712(SB)/8, $0x4060a4888b1a436e
-DATA constants<>+4720(SB)/8, $0x4060a4888b1a436e
-DATA constants<>+4728(SB)/8, $0x4060a4888b1a436e
-DATA constants<>+4736(SB)/8, $0x400b18d91e9eef75
-DATA constants<>+4744(SB)/8, $0x400b18d91e9eef75
-DATA constants<>+4752(SB)/8, $0x400b18d91e9eef75
-DATA constants<>+4760(SB)/8, $0x400b18d91e9eef75
-DATA constants<>+4768(SB)/8, $0x40dc0e457cb1ae76
-DATA constants<>+4776(SB)/8, $0x40dc0e457cb1ae76
-DATA constants<>+4784(SB)/8, $0x40dc0e457cb1ae76
-DATA constants<>+4792(SB)/8, $0x40dc0e457cb1ae76
-DATA constants<>+4800(SB)/8, $0x40b46a7eca984b69
-DATA constants<>+4808(SB)/8, $0x40b46a7eca984b69
-DATA constants<>+4816(SB)/8, $0x40b46a7eca984b69
-DATA constants<>+4824(SB)/8, $0x40b46a7eca984b69
-DATA constants<>+4832(SB)/8, $0x40e3317caa64f4be
-DATA constants<>+4840(SB)/8, $0x40e3317caa64f4be
-DATA constants<>+4848(SB)/8, $0x40e3317caa64f4be
-DATA constants<>+4856(SB)/8, $0x40e3317caa64f4be
-DATA constants<>+4864(SB)/8, $0x40d4b772d5d65266
-DATA constants<>+4872(SB)/8, $0x40d4b772d5d65266
-DATA constants<>+4880(SB)/8, $0x40d4b772d5d65266
-DATA constants<>+4888(SB)/8, $0x40d4b772d5d65266
-DATA constants<>+4896(SB)/8, $0x40b512322e75c89f
-DATA constants<>+4904(SB)/8, $0x40b512322e75c89f
-DATA constants<>+4912(SB)/8, $0x40b512322e75c89f
-DATA constants<>+4920(SB)/8, $0x40b512322e75c89f
-DATA constants<>+4928(SB)/8, $0x4085797efdc8b3f7
-DATA constants<>+4936(SB)/8, $0x4085797efdc8b3f7
-DATA constants<>+4944(SB)/8, $0x4085797efdc8b3f7
-DATA constants<>+4952(SB)/8, $0x4085797efdc8b3f7
-DATA constants<>+4960(SB)/8, $0x4045281b386e1ab5
-DATA constants<>+4968(SB)/8, $0x4045281b386e1ab5
-DATA constants<>+4976(SB)/8, $0x4045281b386e1ab5
-DATA constants<>+4984(SB)/8, $0x4045281b386e1ab5
-DATA constants<>+4992(SB)/8, $0xbf58476d1ce4e5b9
-DATA constants<>+5000(SB)/8, $0xbf58476d1ce4e5b9
-DATA constants<>+5008(SB)/8, $0xbf58476d1ce4e5b9
-DATA constants<>+5016(SB)/8, $0xbf58476d1ce4e5b9
-DATA constants<>+5024(SB)/8, $0x94d049bb133111eb
-DATA constants<>+5032(SB)/8, $0x94d049bb133111eb
-DATA constants<>+5040(SB)/8, $0x94d049bb133111eb
-DATA constants<>+5048(SB)/8, $0x94d049bb133111eb
-DATA constants<>+5056(SB)/8, $0x3fefffffffffffff
-DATA constants<>+5064(SB)/8, $0x3fefffffffffffff
-DATA constants<>+5072(SB)/8, $0x3fefffffffffffff
-DATA constants<>+5080(SB)/8, $0x3fefffffffffffff
-DATA constants<>+5088(SB)/8, $0x00000000bf58476d
-DATA constants<>+5096(SB)/8, $0x00000000bf58476d
-DATA constants<>+5104(SB)/8, $0x00000000bf58476d
-DATA constants<>+5112(SB)/8, $0x00000000bf58476d
-DATA constants<>+5120(SB)/8, $0x0000000094d049bb
-DATA constants<>+5128(SB)/8, $0x0000000094d049bb
-DATA constants<>+5136(SB)/8, $0x0000000094d049bb
-DATA constants<>+5144(SB)/8, $0x0000000094d049bb
-GLOBL constants<>(SB), RODATA|NOPTR, $5152
+DATA constants<>+3424(SB)/8, $0x7e37e43c8800759c
+DATA constants<>+3432(SB)/8, $0x7e37e43c8800759c
+DATA constants<>+3440(SB)/8, $0x7e37e43c8800759c
+DATA constants<>+3448(SB)/8, $0x7e37e43c8800759c
+DATA constants<>+3456(SB)/8, $0xc020000000000000
+DATA constants<>+3464(SB)/8, $0xc020000000000000
+DATA constants<>+3472(SB)/8, $0xc020000000000000
+DATA constants<>+3480(SB)/8, $0xc020000000000000
+DATA constants<>+3488(SB)/8, $0xbe304ffdbe7bdef2
+DATA constants<>+3496(SB)/8, $0xbe304ffdbe7bdef2
+DATA constants<>+3504(SB)/8, $0xbe304ffdbe7bdef2
+DATA constants<>+3512(SB)/8, $0xbe304ffdbe7bdef2
+DATA constants<>+3520(SB)/8, $0x3df828df1c3afaad
+DATA constants<>+3528(SB)/8, $0x3df828df1c3afaad
+DATA constants<>+3536(SB)/8, $0x3df828df1c3afaad
+DATA constants<>+3544(SB)/8, $0x3df828df1c3afaad
+DATA constants<>+3552(SB)/8, $0xbe04b02181dd18fd
+DATA constants<>+3560(SB)/8, $0xbe04b02181dd18fd
+DATA constants<>+3568(SB)/8, $0xbe04b02181dd18fd
+DATA constants<>+3576(SB)/8, $0xbe04b02181dd18fd
+DATA constants<>+3584(SB)/8, $0xbde0236305d3fd38
+DATA constants<>+3592(SB)/8, $0xbde0236305d3fd38
+DATA constants<>+3600(SB)/8, $0xbde0236305d3fd38
+DATA constants<>+3608(SB)/8, $0xbde0236305d3fd38
+DATA constants<>+3616(SB)/8, $0x3e57329462b6b607
+DATA constants<>+3624(SB)/8, $0x3e57329462b6b607
+DATA constants<>+3632(SB)/8, $0x3e57329462b6b607
+DATA constants<>+3640(SB)/8, $0x3e57329462b6b607
+DATA constants<>+3648(SB)/8, $0x3e533354e7ae3599
+DATA constants<>+3656(SB)/8, $0x3e533354e7ae3599
+DATA constants<>+3664(SB)/8, $0x3e533354e7ae3599
+DATA constants<>+3672(SB)/8, $0x3e533354e7ae3599
+DATA constants<>+3680(SB)/8, $0xbe7763bb001aa685
+DATA constants<>+3688(SB)/8, $0xbe7763bb001aa685
+DATA constants<>+3696(SB)/8, $0xbe7763bb001aa685
+DATA constants<>+3704(SB)/8, $0xbe7763bb001aa685
+DATA constants<>+3712(SB)/8, $0xbe85739b1a22c213
+DATA constants<>+3720(SB)/8, $0xbe85739b1a22c213
+DATA constants<>+3728(SB)/8, $0xbe85739b1a22c213
+DATA constants<>+3736(SB)/8, $0xbe85739b1a22c213
+DATA constants<>+3744(SB)/8, $0x3e924d40b9cf1122
+DATA constants<>+3752(SB)/8, $0x3e924d40b9cf1122
+DATA constants<>+3760(SB)/8, $0x3e924d40b9cf1122
+DATA constants<>+3768(SB)/8, $0x3e924d40b9cf1122
+DATA constants<>+3776(SB)/8, $0x3eb1319f41c90a11
+DATA constants<>+3784(SB)/8, $0x3eb1319f41c90a11
+DATA constants<>+3792(SB)/8, $0x3eb1319f41c90a11
+DATA constants<>+3800(SB)/8, $0x3eb1319f41c90a11
+DATA constants<>+3808(SB)/8, $0xbea523a2fde9b829
+DATA constants<>+3816(SB)/8, $0xbea523a2fde9b829
+DATA constants<>+3824(SB)/8, $0xbea523a2fde9b829
+DATA constants<>+3832(SB)/8, $0xbea523a2fde9b829
+DATA constants<>+3840(SB)/8, $0xbed8d64fadf80ed1
+DATA constants<>+3848(SB)/8, $0xbed8d64fadf80ed1
+DATA constants<>+3856(SB)/8, $0xbed8d64fadf80ed1
+DATA constants<>+3864(SB)/8, $0xbed8d64fadf80ed1
+DATA constants<>+3872(SB)/8, $0x3ea80ca2044c09bd
+DATA constants<>+3880(SB)/8, $0x3ea80ca2044c09bd
+DATA constants<>+3888(SB)/8, $0x3ea80ca2044c09bd
+DATA constants<>+3896(SB)/8, $0x3ea80ca2044c09bd
+DATA constants<>+3904(SB)/8, $0x3f026d193750d626
+DATA constants<>+3912(SB)/8, $0x3f026d193750d626
+DATA constants<>+3920(SB)/8, $0x3f026d193750d626
+DATA constants<>+3928(SB)/8, $0x3f026d193750d626
+DATA constants<>+3936(SB)/8, $0xbec001f7d33a2ff5
+DATA constants<>+3944(SB)/8, $0xbec001f7d33a2ff5
+DATA constants<>+3952(SB)/8, $0xbec001f7d33a2ff5
+DATA constants<>+3960(SB)/8, $0xbec001f7d33a2ff5
+DATA constants<>+3968(SB)/8, $0xbf2e4a431b3465b0
+DATA constants<>+3976(SB)/8, $0xbf2e4a431b3465b0
+DATA constants<>+3984(SB)/8, $0xbf2e4a431b3465b0
+DATA constants<>+3992(SB)/8, $0xbf2e4a431b3465b0
+DATA constants<>+4000(SB)/8, $0x3f217a4aec9fa29a
+DATA constants<>+4008(SB)/8, $0x3f217a4aec9fa29a
+DATA constants<>+4016(SB)/8, $0x3f217a4aec9fa29a
+DATA constants<>+4024(SB)/8, $0x3f217a4aec9fa29a
+DATA constants<>+4032(SB)/8, $0x3f5ab825ff09481b
+DATA constants<>+4040(SB)/8, $0x3f5ab825ff09481b
+DATA constants<>+4048(SB)/8, $0x3f5ab825ff09481b
+DATA constants<>+4056(SB)/8, $0x3f5ab825ff09481b
+DATA constants<>+4064(SB)/8, $0xbf6c81719d60dcdb
+DATA constants<>+4072(SB)/8, $0xbf6c81719d60dcdb
+DATA constants<>+4080(SB)/8, $0xbf6c81719d60dcdb
+DATA constants<>+4088(SB)/8, $0xbf6c81719d60dcdb
+DATA constants<>+4096(SB)/8, $0xbf7ee2761054e5e1
+DATA constants<>+4104(SB)/8, $0xbf7ee2761054e5e1
+DATA constants<>+4112(SB)/8, $0xbf7ee2761054e5e1
+DATA constants<>+4120(SB)/8, $0xbf7ee2761054e5e1
+DATA constants<>+4128(SB)/8, $0x3faeec4cc3e4db3e
+DATA constants<>+4136(SB)/8, $0x3faeec4cc3e4db3e
+DATA constants<>+4144(SB)/8, $0x3faeec4cc3e4db3e
+DATA constants<>+4152(SB)/8, $0x3faeec4cc3e4db3e
+DATA constants<>+4160(SB)/8, $0xbfc7dff2bff68052
+DATA constants<>+4168(SB)/8, $0xbfc7dff2bff68052
+DATA constants<>+4176(SB)/8, $0xbfc7dff2bff68052
+DATA constants<>+4184(SB)/8, $0xbfc7dff2bff68052
+DATA constants<>+4192(SB)/8, $0x3fd8c6dbf2cfc2af
+DATA constants<>+4200(SB)/8, $0x3fd8c6dbf2cfc2af
+DATA constants<>+4208(SB)/8, $0x3fd8c6dbf2cfc2af
+DATA constants<>+4216(SB)/8, $0x3fd8c6dbf2cfc2af
+DATA constants<>+4224(SB)/8, $0xbfe373e3a893c28c
+DATA constants<>+4232(SB)/8, $0xbfe373e3a893c28c
+DATA constants<>+4240(SB)/8, $0xbfe373e3a893c28c
+DATA constants<>+4248(SB)/8, $0xbfe373e3a893c28c
+DATA constants<>+4256(SB)/8, $0x3fe82b4bb8c94dce
+DATA constants<>+4264(SB)/8, $0x3fe82b4bb8c94dce
+DATA constants<>+4272(SB)/8, $0x3fe82b4bb8c94dce
+DATA constants<>+4280(SB)/8, $0x3fe82b4bb8c94dce
+DATA constants<>+4288(SB)/8, $0xbfe0000000000000
+DATA constants<>+4296(SB)/8, $0xbfe0000000000000
+DATA constants<>+4304(SB)/8, $0xbfe0000000000000
+DATA constants<>+4312(SB)/8, $0xbfe0000000000000
+DATA constants<>+4320(SB)/8, $0x4044000000000000
+DATA constants<>+4328(SB)/8, $0x4044000000000000
+DATA constants<>+4336(SB)/8, $0x4044000000000000
+DATA constants<>+4344(SB)/8, $0x4044000000000000
+DATA constants<>+4352(SB)/8, $0x3ff999999999999a
+DATA constants<>+4360(SB)/8, $0x3ff999999999999a
+DATA constants<>+4368(SB)/8, $0x3ff999999999999a
+DATA constants<>+4376(SB)/8, $0x3ff999999999999a
+DATA constants<>+4384(SB)/8, $0x3f9744eb6c45ec67
+DATA constants<>+4392(SB)/8, $0x3f9744eb6c45ec67
+DATA constants<>+4400(SB)/8, $0x3f9744eb6c45ec67
+DATA constants<>+4408(SB)/8, $0x3f9744eb6c45ec67
+DATA constants<>+4416(SB)/8, $0x3f49615ac0b7ace9
+DATA constants<>+4424(SB)/8, $0x3f49615ac0b7ace9
+DATA constants<>+4432(SB)/8, $0x3f49615ac0b7ace9
+DATA constants<>+4440(SB)/8, $0x3f49615ac0b7ace9
+DATA constants<>+4448(SB)/8, $0x3fcef2abb9b85c37
+DATA constants<>+4456(SB)/8, $0x3fcef2abb9b85c37
+DATA constants<>+4464(SB)/8, $0x3fcef2abb9b85c37
+DATA constants<>+4472(SB)/8, $0x3fcef2abb9b85c37
+DATA constants<>+4480(SB)/8, $0x3ff453cc085375b2
+DATA constants<>+4488(SB)/8, $0x3ff453cc085375b2
+DATA constants<>+4496(SB)/8, $0x3ff453cc085375b2
+DATA constants<>+4504(SB)/8, $0x3ff453cc085375b2
+DATA constants<>+4512(SB)/8, $0x400d2ecb1a3d02c4
+DATA constants<>+4520(SB)/8, $0x400d2ecb1a3d02c4
+DATA constants<>+4528(SB)/8, $0x400d2ecb1a3d02c4
+DATA constants<>+4536(SB)/8, $0x400d2ecb1a3d02c4
+DATA constants<>+4544(SB)/8, $0x401713f71462256a
+DATA constants<>+4552(SB)/8, $0x401713f71462256a
+DATA constants<>+4560(SB)/8, $0x401713f71462256a
+DATA constants<>+4568(SB)/8, $0x401713f71462256a
+DATA constants<>+4576(SB)/8, $0x4012857748cab19b
+DATA constants<>+4584(SB)/8, $0x4012857748cab19b
+DATA constants<>+4592(SB)/8, $0x4012857748cab19b
+DATA constants<>+4600(SB)/8, $0x4012857748cab19b
+DATA constants<>+4608(SB)/8, $0x3ff6c665fde9526a
+DATA constants<>+4616(SB)/8, $0x3ff6c665fde9526a
+DATA constants<>+4624(SB)/8, $0x3ff6c665fde9526a
+DATA constants<>+4632(SB)/8, $0x3ff6c665fde9526a
+DATA constants<>+4640(SB)/8, $0x3f41f18cbfdf2728
+DATA constants<>+4648(SB)/8, $0x3f41f18cbfdf2728
+DATA constants<>+4656(SB)/8, $0x3f41f18cbfdf2728
+DATA constants<>+4664(SB)/8, $0x3f41f18cbfdf2728
+DATA constants<>+4672(SB)/8, $0x3e120d3f686439e4
+DATA constants<>+4680(SB)/8, $0x3e120d3f686439e4
+DATA constants<>+4688(SB)/8, $0x3e120d3f686439e4
+DATA constants<>+4696(SB)/8, $0x3e120d3f686439e4
+DATA constants<>+4704(SB)/8, $0x3f8f207a7eab17bf
+DATA constants<>+4712(SB)/8, $0x3f8f207a7eab17bf
+DATA constants<>+4720(SB)/8, $0x3f8f207a7eab17bf
+DATA constants<>+4728(SB)/8, $0x3f8f207a7eab17bf
+DATA constants<>+4736(SB)/8, $0x3fc2f5123394f040
+DATA constants<>+4744(SB)/8, $0x3fc2f5123394f040
+DATA constants<>+4752(SB)/8, $0x3fc2f5123394f040
+DATA constants<>+4760(SB)/8, $0x3fc2f5123394f040
+DATA constants<>+4768(SB)/8, $0x3fe61292f23385c9
+DATA constants<>+4776(SB)/8, $0x3fe61292f23385c9
+DATA constants<>+4784(SB)/8, $0x3fe61292f23385c9
+DATA constants<>+4792(SB)/8, $0x3fe61292f23385c9
+DATA constants<>+4800(SB)/8, $0x3ffad278e6526633
+DATA constants<>+4808(SB)/8, $0x3ffad278e6526633
+DATA constants<>+4816(SB)/8, $0x3ffad278e6526633
+DATA constants<>+4824(SB)/8, $0x3ffad278e6526633
+DATA constants<>+4832(SB)/8, $0x40006cefbb46a449
+DATA constants<>+4840(SB)/8, $0x40006cefbb46a449
+DATA constants<>+4848(SB)/8, $0x40006cefbb46a449
+DATA constants<>+4856(SB)/8, $0x40006cefbb46a449
+DATA constants<>+4864(SB)/8, $0x3dae8a37a45fc32e
+DATA constants<>+4872(SB)/8, $0x3dae8a37a45fc32e
+DATA constants<>+4880(SB)/8, $0x3dae8a37a45fc32e
+DATA constants<>+4888(SB)/8, $0x3dae8a37a45fc32e
+DATA constants<>+4896(SB)/8, $0x3efc6ec6cc59e02a
+DATA constants<>+4904(SB)/8, $0x3efc6ec6cc59e02a
+DATA constants<>+4912(SB)/8, $0x3efc6ec6cc59e02a
+DATA constants<>+4920(SB)/8, $0x3efc6ec6cc59e02a
+DATA constants<>+4928(SB)/8, $0x3e8afb74d693bf93
+DATA constants<>+4936(SB)/8, $0x3e8afb74d693bf93
+DATA constants<>+4944(SB)/8, $0x3e8afb74d693bf93
+DATA constants<>+4952(SB)/8, $0x3e8afb74d693bf93
+DATA constants<>+4960(SB)/8, $0x3f545c1908425345
+DATA constants<>+4968(SB)/8, $0x3f545c1908425345
+DATA constants<>+4976(SB)/8, $0x3f545c1908425345
+DATA constants<>+4984(SB)/8, $0x3f545c1908425345
+DATA constants<>+4992(SB)/8, $0x3f9b2b41193b4ee7
+DATA constants<>+5000(SB)/8, $0x3f9b2b41193b4ee7
+DATA constants<>+5008(SB)/8, $0x3f9b2b41193b4ee7
+DATA constants<>+5016(SB)/8, $0x3f9b2b41193b4ee7
+DATA constants<>+5024(SB)/8, $0x3fd2fad9315255cf
+DATA constants<>+5032(SB)/8, $0x3fd2fad9315255cf
+DATA constants<>+5040(SB)/8, $0x3fd2fad9315255cf
+DATA constants<>+5048(SB)/8, $0x3fd2fad9315255cf
+DATA constants<>+5056(SB)/8, $0x3ffc8ea6461fa445
+DATA constants<>+5064(SB)/8, $0x3ffc8ea6461fa445
+DATA constants<>+5072(SB)/8, $0x3ffc8ea6461fa445
+DATA constants<>+5080(SB)/8, $0x3ffc8ea6461fa445
+DATA constants<>+5088(SB)/8, $0x4015daea6e875003
+DATA constants<>+5096(SB)/8, $0x4015daea6e875003
+DATA constants<>+5104(SB)/8, $0x4015daea6e875003
+DATA constants<>+5112(SB)/8, $0x4015daea6e875003
+DATA constants<>+5120(SB)/8, $0x401aa1b1c13ee526
+DATA constants<>+5128(SB)/8, $0x401aa1b1c13ee526
+DATA constants<>+5136(SB)/8, $0x401aa1b1c13ee526
+DATA constants<>+5144(SB)/8, $0x401aa1b1c13ee526
+DATA constants<>+5152(SB)/8, $0x3e831446f740b9e0
+DATA constants<>+5160(SB)/8, $0x3e831446f740b9e0
+DATA constants<>+5168(SB)/8, $0x3e831446f740b9e0
+DATA constants<>+5176(SB)/8, $0x3e831446f740b9e0
+DATA constants<>+5184(SB)/8, $0x3ce269bff1f8c190
+DATA constants<>+5192(SB)/8, $0x3ce269bff1f8c190
+DATA constants<>+5200(SB)/8, $0x3ce269bff1f8c190
+DATA constants<>+5208(SB)/8, $0x3ce269bff1f8c190
+DATA constants<>+5216(SB)/8, $0x3ef35c2c496374bf
+DATA constants<>+5224(SB)/8, $0x3ef35c2c496374bf
+DATA constants<>+5232(SB)/8, $0x3ef35c2c496374bf
+DATA constants<>+5240(SB)/8, $0x3ef35c2c496374bf
+DATA constants<>+5248(SB)/8, $0x3f49c8bc979dc5d7
+DATA constants<>+5256(SB)/8, $0x3f49c8bc979dc5d7
+DATA constants<>+5264(SB)/8, $0x3f49c8bc979dc5d7
+DATA constants<>+5272(SB)/8, $0x3f49c8bc979dc5d7
+DATA constants<>+5280(SB)/8, $0x3f8e76f93215462a
+DATA constants<>+5288(SB)/8, $0x3f8e76f93215462a
+DATA constants<>+5296(SB)/8, $0x3f8e76f93215462a
+DATA constants<>+5304(SB)/8, $0x3f8e76f93215462a
+DATA constants<>+5312(SB)/8, $0x3fc186eb183443fb
+DATA constants<>+5320(SB)/8, $0x3fc186eb183443fb
+DATA constants<>+5328(SB)/8, $0x3fc186eb183443fb
+DATA constants<>+5336(SB)/8, $0x3fc186eb183443fb
+DATA constants<>+5344(SB)/8, $0x3fe331d34fc7d77f
+DATA constants<>+5352(SB)/8, $0x3fe331d34fc7d77f
+DATA constants<>+5360(SB)/8, $0x3fe331d34fc7d77f
+DATA constants<>+5368(SB)/8, $0x3fe331d34fc7d77f
+DATA constants<>+5376(SB)/8, $0x3fdb333333333333
+DATA constants<>+5384(SB)/8, $0x3fdb333333333333
+DATA constants<>+5392(SB)/8, $0x3fdb333333333333
+DATA constants<>+5400(SB)/8, $0x3fdb333333333333
+DATA constants<>+5408(SB)/8, $0x3fc71eb851eb851f
+DATA constants<>+5416(SB)/8, $0x3fc71eb851eb851f
+DATA constants<>+5424(SB)/8, $0x3fc71eb851eb851f
+DATA constants<>+5432(SB)/8, $0x3fc71eb851eb851f
+DATA constants<>+5440(SB)/8, $0x40e052d26b2e45e4
+DATA constants<>+5448(SB)/8, $0x40e052d26b2e45e4
+DATA constants<>+5456(SB)/8, $0x40e052d26b2e45e4
+DATA constants<>+5464(SB)/8, $0x40e052d26b2e45e4
+DATA constants<>+5472(SB)/8, $0x40a39a296f7d925e
+DATA constants<>+5480(SB)/8, $0x40a39a296f7d925e
+DATA constants<>+5488(SB)/8, $0x40a39a296f7d925e
+DATA constants<>+5496(SB)/8, $0x40a39a296f7d925e
+DATA constants<>+5504(SB)/8, $0x40f06c1c55b78f20
+DATA constants<>+5512(SB)/8, $0x40f06c1c55b78f20
+DATA constants<>+5520(SB)/8, $0x40f06c1c55b78f20
+DATA constants<>+5528(SB)/8, $0x40f06c1c55b78f20
+DATA constants<>+5536(SB)/8, $0x40e66c3e869b752a
+DATA constants<>+5544(SB)/8, $0x40e66c3e869b752a
+DATA constants<>+5552(SB)/8, $0x40e66c3e869b752a
+DATA constants<>+5560(SB)/8, $0x40e66c3e869b752a
+DATA constants<>+5568(SB)/8, $0x40cad1d8cd4ee71d
+DATA constants<>+5576(SB)/8, $0x40cad1d8cd4ee71d
+DATA constants<>+5584(SB)/8, $0x40cad1d8cd4ee71d
+DATA constants<>+5592(SB)/8, $0x40cad1d8cd4ee71d
+DATA constants<>+5600(SB)/8, $0x409ece5d2213c0cc
+DATA constants<>+5608(SB)/8, $0x409ece5d2213c0cc
+DATA constants<>+5616(SB)/8, $0x409ece5d2213c0cc
+DATA constants<>+5624(SB)/8, $0x409ece5d2213c0cc
+DATA constants<>+5632(SB)/8, $0x4060a4888b1a436e
+DATA constants<>+5640(SB)/8, $0x4060a4888b1a436e
+DATA constants<>+5648(SB)/8, $0x4060a4888b1a436e
+DATA constants<>+5656(SB)/8, $0x4060a4888b1a436e
+DATA constants<>+5664(SB)/8, $0x400b18d91e9eef75
+DATA constants<>+5672(SB)/8, $0x400b18d91e9eef75
+DATA constants<>+5680(SB)/8, $0x400b18d91e9eef75
+DATA constants<>+5688(SB)/8, $0x400b18d91e9eef75
+DATA constants<>+5696(SB)/8, $0x40dc0e457cb1ae76
+DATA constants<>+5704(SB)/8, $0x40dc0e457cb1ae76
+DATA constants<>+5712(SB)/8, $0x40dc0e457cb1ae76
+DATA constants<>+5720(SB)/8, $0x40dc0e457cb1ae76
+DATA constants<>+5728(SB)/8, $0x40b46a7eca984b69
+DATA constants<>+5736(SB)/8, $0x40b46a7eca984b69
+DATA constants<>+5744(SB)/8, $0x40b46a7eca984b69
+DATA constants<>+5752(SB)/8, $0x40b46a7eca984b69
+DATA constants<>+5760(SB)/8, $0x40e3317caa64f4be
+DATA constants<>+5768(SB)/8, $0x40e3317caa64f4be
+DATA constants<>+5776(SB)/8, $0x40e3317caa64f4be
+DATA constants<>+5784(SB)/8, $0x40e3317caa64f4be
+DATA constants<>+5792(SB)/8, $0x40d4b772d5d65266
+DATA constants<>+5800(SB)/8, $0x40d4b772d5d65266
+DATA constants<>+5808(SB)/8, $0x40d4b772d5d65266
+DATA constants<>+5816(SB)/8, $0x40d4b772d5d65266
+DATA constants<>+5824(SB)/8, $0x40b512322e75c89f
+DATA constants<>+5832(SB)/8, $0x40b512322e75c89f
+DATA constants<>+5840(SB)/8, $0x40b512322e75c89f
+DATA constants<>+5848(SB)/8, $0x40b512322e75c89f
+DATA constants<>+5856(SB)/8, $0x4085797efdc8b3f7
+DATA constants<>+5864(SB)/8, $0x4085797efdc8b3f7
+DATA constants<>+5872(SB)/8, $0x4085797efdc8b3f7
+DATA constants<>+5880(SB)/8, $0x4085797efdc8b3f7
+DATA constants<>+5888(SB)/8, $0x4045281b386e1ab5
+DATA constants<>+5896(SB)/8, $0x4045281b386e1ab5
+DATA constants<>+5904(SB)/8, $0x4045281b386e1ab5
+DATA constants<>+5912(SB)/8, $0x4045281b386e1ab5
+DATA constants<>+5920(SB)/8, $0xbf58476d1ce4e5b9
+DATA constants<>+5928(SB)/8, $0xbf58476d1ce4e5b9
+DATA constants<>+5936(SB)/8, $0xbf58476d1ce4e5b9
+DATA constants<>+5944(SB)/8, $0xbf58476d1ce4e5b9
+DATA constants<>+5952(SB)/8, $0x94d049bb133111eb
+DATA constants<>+5960(SB)/8, $0x94d049bb133111eb
+DATA constants<>+5968(SB)/8, $0x94d049bb133111eb
+DATA constants<>+5976(SB)/8, $0x94d049bb133111eb
+DATA constants<>+5984(SB)/8, $0x3fefffffffffffff
+DATA constants<>+5992(SB)/8, $0x3fefffffffffffff
+DATA constants<>+6000(SB)/8, $0x3fefffffffffffff
+DATA constants<>+6008(SB)/8, $0x3fefffffffffffff
+DATA constants<>+6016(SB)/8, $0x00000000bf58476d
+DATA constants<>+6024(SB)/8, $0x00000000bf58476d
+DATA constants<>+6032(SB)/8, $0x00000000bf58476d
+DATA constants<>+6040(SB)/8, $0x00000000bf58476d
+DATA constants<>+6048(SB)/8, $0x0000000094d049bb
+DATA constants<>+6056(SB)/8, $0x0000000094d049bb
+DATA constants<>+6064(SB)/8, $0x0000000094d049bb
+DATA constants<>+6072(SB)/8, $0x0000000094d049bb
+GLOBL constants<>(SB), RODATA|NOPTR, $6080

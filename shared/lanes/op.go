@@ -33,6 +33,7 @@ const (
 	Softplus                 // log(1 + e^A)
 	Logistic                 // 1 / (1 + e^-A)
 	Lgamma                   // log Γ(A); NaN below 0
+	LogPhi                   // log Φ(A)
 	NormalQuantile           // Φ⁻¹(A)
 	Uniform                  // Mix of the sum of A's and B's bits, mapped into (0, 1)
 
@@ -67,7 +68,7 @@ const (
 var opNames = [NumOps]string{
 	"Copy", "Neg", "Abs", "Sqrt", "Floor", "Add", "Sub", "Mul", "Div", "MulAdd", "MulZero",
 	"Min", "Max", "Less", "LessEq", "Equal", "Select", "Exp", "Log", "Log1p", "Expm1",
-	"Softplus", "Logistic", "Lgamma", "NormalQuantile", "Uniform",
+	"Softplus", "Logistic", "Lgamma", "LogPhi", "NormalQuantile", "Uniform",
 	"Spread", "Gather", "Scatter", "ScatterAdd", "Sum", "Compound", "Dot", "Pick", "PickAdd",
 }
 

@@ -108,5 +108,8 @@ func (v *Value) Logistic() *Value { return apply(lanes.Logistic, v) }
 // Lgamma returns the logarithm of the gamma function, for v > 0.
 func (v *Value) Lgamma() *Value { return apply(lanes.Lgamma, v) }
 
+// LogPhi is the logarithm of the standard normal distribution function.
+func (v *Value) LogPhi() *Value { return apply(lanes.LogPhi, v) }
+
 // NormalQuantile inverts the standard normal distribution function.
 func (v *Value) NormalQuantile() *Value { return apply(lanes.NormalQuantile, v) }

@@ -221,6 +221,8 @@ func (v *Value) pullBackOp(k int, d *Value) *Value {
 		return d.Mul(v.Sub(v.Square()))
 	case lanes.Lgamma:
 		return d.MulZero(x.digamma())
+	case lanes.LogPhi:
+		return d.MulZero(x.Square().MulAdd(Num(-0.5), Num(-halfLogTwoPi)).Sub(v).Exp())
 	case lanes.NormalQuantile:
 		return d.MulZero(v.Square().MulAdd(Num(0.5), Num(halfLogTwoPi)).Exp())
 	}
@@ -244,9 +246,6 @@ func (v *Value) digamma() *Value {
 // are too many and too rare for each to have a derivative of its own.
 func (v *Value) slopeOfFunction(k int) *Value {
 	x := v.args[k]
-	if v.function == logPhi {
-		return x.Square().MulAdd(Num(-0.5), Num(-halfLogTwoPi)).Sub(v).Exp()
-	}
 	step := x.Abs().MulAdd(Num(1e-6), Num(math.SmallestNonzeroFloat64)).Add(x.Not().Times(1e-8))
 	at := func(x *Value) *Value {
 		args := slices.Clone(v.args)

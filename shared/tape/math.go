@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/mixwell/mixwell/shared/lanes"
-	"github.com/mixwell/mixwell/shared/special"
 )
 
 // Plus returns v + x.
@@ -80,14 +79,6 @@ func (v *Value) smallPower(p float64) *Value {
 	return v.smallPower(p / 2).Square()
 }
 
-var logPhi = &Function{
-	Of:   func(x []float64) float64 { return special.LogNormalCDF(x[0]) },
-	Span: &Span{Low: math.Inf(-1)},
-}
-
-// LogPhi is the logarithm of the standard normal distribution function.
-func (v *Value) LogPhi() *Value { return logPhi.Apply(v) }
-
 // LogOdds returns x if v was built as x.Logistic(), and otherwise nil.
 func (v *Value) LogOdds() *Value {
 	return v.throughIndexing(func(p *Value) *Value { return p.argOf(lanes.Logistic) })
@@ -113,7 +104,7 @@ func exactComplement(p *Value) *Value {
 	if x := p.argOf(lanes.Logistic); x != nil {
 		return x.Neg().Logistic()
 	}
-	if x := p.argOf(lanes.Exp); x != nil && x.function == logPhi {
+	if x := p.argOf(lanes.Exp); x != nil && x.argOf(lanes.LogPhi) != nil {
 		return x.args[0].Neg().LogPhi().Exp()
 	}
 	if x := p.argOf(lanes.Neg); x != nil && x.argOf(lanes.Expm1) != nil {

@@ -20,6 +20,8 @@ func simplify(op lanes.Op, args []*Value) *Value {
 		return c
 	case op == lanes.Select && a.span.IsEvent() && b.Is(1) && c.Is(0):
 		return a
+	case op == lanes.Select && b.kind == elementwise && c.argOf(b.op) != nil && len(b.args) == 1 && b.n == c.n && b.n >= a.n:
+		return apply(b.op, a.Select(b.args[0], c.args[0]))
 	}
 	return nil
 }

@@ -120,6 +120,8 @@ func spanOfOp(op lanes.Op, args []*Value) Span {
 		if a.High <= 0 {
 			return Span{-1, 0, false}
 		}
+	case lanes.LogPhi:
+		return Span{math.Inf(-1), 0, false}
 	case lanes.Logistic, lanes.Uniform:
 		return Span{0, 1, false}
 	case lanes.Less, lanes.LessEq, lanes.Equal:

@@ -33,7 +33,7 @@ func (v *Value) work() int {
 		return perCall + 8*v.n
 	case lanes.Softplus:
 		return perCall + 16*v.n
-	case lanes.Lgamma, lanes.NormalQuantile:
+	case lanes.Lgamma, lanes.LogPhi, lanes.NormalQuantile:
 		return perCall + 36*v.n
 	}
 	return perCall + v.n

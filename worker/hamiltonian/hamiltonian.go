@@ -112,8 +112,10 @@ func (k *Kernel) compileTrajectory(c coordinates, elements value) {
 	drift := func(q, p, stride value) []tape.Write {
 		return []tape.Write{k.p.Set(p), k.q.Set(stride.MulAdd(k.metric.velocity(p), q))}
 	}
-	// A step that varies a little cannot resonate, or fail for ever in one place.
-	stride := c.Random.Uniform().MulAdd(num(0.4), num(0.8)).Mul(k.stepSize.Value())
+	// A step that varies a little cannot resonate, and one that is now and then far
+	// shorter gets into and out of narrow places.
+	u := c.Random.Uniform()
+	stride := u.Less(num(0.08)).Select(u.Times(-40).Exp(), u.MulAdd(num(0.4), num(0.8))).Mul(k.stepSize.Value())
 	noise := c.Random.For(tape.Sequence(0, n)).Normal()
 	kicked := stride.Times(0.5).MulAdd(k.gradient.Value(), k.metric.momentum(noise))
 	k.launch = m.Compile(append(drift(k.position.Value(), kicked, stride),

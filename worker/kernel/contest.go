@@ -143,7 +143,7 @@ func (c *Contest) referee(r *Runner, s *lanes.Row, work float64) {
 	costs[int(s[atChallenging])] = c.slowest(r, s[atWatched]) * (perStep + c.PerDraw)
 	s[atNextCheck] = 2 * now
 	// Divergences mark a region that only the sweep can enter, so it gets more time.
-	diverges := s[atDiverged] > 0.005*lanes.Width*s[atWatched]
+	diverges := s[atDiverged] > 0
 	switch c.newWindow(r, s); {
 	case s[atBegun] == 0:
 		if costs[0] > leastGradients*float64(c.Challenger.Work())+c.PerDraw {

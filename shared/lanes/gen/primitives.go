@@ -39,6 +39,7 @@ func primitives() []primitive {
 		{name: "Softplus", arity: 1, result: softplus(a), paired: true},
 		{name: "Logistic", arity: 1, result: logistic(a), paired: true},
 		{name: "Lgamma", arity: 1, result: lgamma(a), doc: "log Γ(a), or NaN below 0"},
+		{name: "LogPhi", arity: 1, result: logPhi(a), doc: "log Φ(a)"},
 		{name: "NormalQuantile", arity: 1, result: normalQuantile(a), paired: true, doc: "Φ⁻¹(a)"},
 		{name: "Uniform", arity: 2, result: uniform(a, b), paired: true},
 	}
@@ -232,6 +233,21 @@ func lgamma(x *value) *value {
 	t = choose(less(t, num(0.5)), t, sub(t, num(1)))
 	near2 := fma(evenOdd(t, mul(t, t), lgammaTerms), t, choose(less(x, num(1.5)), neg(l), l))
 	return branch(large(), stirling, near2)
+}
+
+// logPhi finds the smaller tail as exp(-t²/2) times a polynomial, with t = |x|.
+func logPhi(x *value) *value {
+	shifted := func() *value { return add(smaller(abs(x), num(1e300)), num(4)) }
+	inverse := div(num(1), shifted())
+	u := fma(inverse, num(-8), num(1))
+	scaled := mul(evenOdd(u, mul(u, u), normalTailTerms), inverse)
+	half := func() *value { return mul(x, num(-0.5)) }
+
+	// The exponential would magnify the rounding of x², so that is put back.
+	exponent := mul(half(), x)
+	tail := mul(exp(exponent), fma(fma(half(), x, neg(exponent)), scaled, scaled))
+	above := choose(less(num(40), x), num(0), log1p(neg(tail)))
+	return branch(less(num(0), x), above, fma(half(), x, logOrdinary(scaled, 0)))
 }
 
 func ratio(x *value, terms [2][]float64) *value {
