@@ -41,6 +41,23 @@ func wideLgamma(x float64) float64 {
 	return y
 }
 
+// wideLogPhi puts back the rounding of erfc's argument, which a tail magnifies.
+func wideLogPhi(x float64) float64 {
+	t := math.Abs(x)
+	switch {
+	case x < -30:
+		z := 1 / (x * x)
+		return -t/2*t - math.Log(t) - math.Log(2*math.Pi)/2 + math.Log1p(-z*(1-3*z*(1-5*z*(1-7*z*(1-9*z*(1-11*z))))))
+	case x > 40:
+		return 0
+	}
+	const rest = -4.833646656726457e-17 // √½ less its nearest float64
+	a := t * (math.Sqrt2 / 2)
+	lost := math.FMA(t, math.Sqrt2/2, -a) + t*rest
+	tail := math.Erfc(a)/2 - lost*wideExp(-a*a)/math.SqrtPi
+	return when(x > 0, math.Log1p(-tail), math.Log(tail))
+}
+
 // Each bound, in ulps, allows for the reference's error as well as ours.
 var functions = []struct {
 	op        Op
@@ -55,6 +72,7 @@ var functions = []struct {
 	{Softplus, nil, func(x float64) float64 { return max(x, 0) + math.Log1p(wideExp(-math.Abs(x))) }, 4},
 	{Logistic, nil, func(x float64) float64 { return wideExp(min(x, 0)) / (1 + wideExp(-math.Abs(x))) }, 4},
 	{Lgamma, ScalarLgamma, wideLgamma, 8},
+	{LogPhi, ScalarLogPhi, wideLogPhi, 8},
 	{NormalQuantile, ScalarNormalQuantile, func(p float64) float64 {
 		switch {
 		case p > 0 && p < 0x1p-1022: // gonum rests on math.Log

@@ -240,7 +240,7 @@ func TestNamed(t *testing.T) {
 }
 
 func TestOpNames(t *testing.T) {
-	for op, want := range map[Op]string{Copy: "Copy", Select: "Select", Uniform: "Uniform", PickAdd: "PickAdd", NumOps: "Op(35)"} {
+	for op, want := range map[Op]string{Copy: "Copy", Select: "Select", Uniform: "Uniform", PickAdd: "PickAdd", NumOps: "Op(36)"} {
 		if op.String() != want {
 			t.Errorf("op %d is called %v, want %s", op, op, want)
 		}
