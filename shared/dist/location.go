@@ -70,7 +70,9 @@ var Student = define(&Dist{
 		mu, tau, k := p.three()
 		t2 := x.Sub(mu).Square().Mul(tau)
 		beyond, _ := betaTails(k.Times(0.5), num(0.5), k.Div(k.Add(t2)), t2.Div(k.Add(t2)))
-		return symmetricTails(x.Less(mu), beyond.Plus(-math.Ln2))
+		// With many degrees of freedom k + t2 rounds t2 away, and Wallace's (1959) formula is the better.
+		normal := k.Plus(-0.5).Mul(t2.Div(k).Log1p()).Sqrt().Neg().LogPhi()
+		return symmetricTails(x.Less(mu), k.Less(num(1e6)).Select(beyond.Plus(-math.Ln2), normal))
 	},
 	draw: func(r tape.Random, p Args) value {
 		mu, tau, k := p.three()
@@ -147,7 +149,7 @@ var _ = define(&Dist{
 	tails: func(x value, p Args) (lower, upper value) {
 		mu, tau := p.two()
 		z := tau.Mul(x.Sub(mu))
-		return z.Logistic().Log(), z.Neg().Logistic().Log()
+		return z.Neg().Softplus().Neg(), z.Softplus().Neg()
 	},
 	quantile: func(lower, upper value, p Args) value { return p[0].V.Add(lower.Sub(upper).Div(p[1].V)) },
 })
