@@ -14,12 +14,18 @@ import (
 
 // questions is what is asked of the draws, beyond the monitored variables.
 type questions struct {
-	exprs []summary.Expr
-	given *summary.Expr
+	exprs    []summary.Expr
+	given    *summary.Expr
+	deviance *summary.Deviance
 }
+
+const devianceName = "deviance"
 
 func ask(m *model.Model, exprs []string, given string) (questions, error) {
 	var q questions
+	if m.KeepsDeviance() {
+		q.deviance = &summary.Deviance{Name: devianceName, PlugIn: m.PlugInDeviance}
+	}
 	compile := func(option, text string) (summary.Expr, error) {
 		query, err := m.Query(option, text)
 		if err != nil {
@@ -70,6 +76,7 @@ func (e *evidence) run() *summary.Run {
 		Draws: e.draws, Columns: e.job.Columns, Chains: int(o.Chains), Thin: int(o.Thin),
 		Burnin: int(e.info.GetBurninDraws()), Total: int(e.info.StoredDraws), TargetESS: o.UntilEss,
 		Starts: e.starts, Reports: e.reports, Exprs: e.questions.exprs, Given: e.questions.given,
+		Deviance: e.questions.deviance,
 	}
 	if e.inBurnin() {
 		r.Burnin = r.Total / 2
@@ -122,7 +129,7 @@ func Summarise(ctx context.Context, f *store.Folder, request *mixwellv1.Summaris
 		return nil, err
 	}
 	exprs, given := slices.Concat(e.job.Options.Expressions, request.GetExpressions()), cmp.Or(request.GetGiven(), e.job.Options.Given)
-	if len(exprs) > 0 || given != "" {
+	if len(exprs) > 0 || given != "" || slices.ContainsFunc(e.job.Columns, isDeviance) {
 		if e.questions, err = askAgain(e.job, exprs, given); err != nil {
 			return nil, err
 		}
@@ -133,6 +140,8 @@ func Summarise(ctx context.Context, f *store.Folder, request *mixwellv1.Summaris
 	}
 	return s, err
 }
+
+func isDeviance(c *mixwellv1.Column) bool { return c.GetName() == devianceName }
 
 // keepConverged leaves a run its verdict if the only complaint is that it did not
 // wait for expressions that it was never asked. A graver fault in one stands.

@@ -33,6 +33,13 @@ func (r *Run) flaws() []*mixwellv1.Finding {
 // more reasons there are.
 func (e *examination) findings() (listed []*mixwellv1.Finding, omitted int32) {
 	listed = e.run.flaws()
+	if evidence, grave := e.run.divergence(); grave {
+		listed = append(listed, &mixwellv1.Finding{
+			Kind: kindDiverge, Evidence: evidence + " The chains may be missing a sharply curved part of the posterior.",
+			Advice: "A group's spread near zero is the usual cause: give it a prior that keeps away from zero, or write its effects as mean + sd * z with z ~ dnorm(0, 1). " +
+				"Or try a longer --burnin, or --sampler gibbs.",
+		})
+	}
 	kept := e.kept.to - e.kept.from
 	if e.kept.draws() < fewestDraws {
 		listed = append(listed, &mixwellv1.Finding{
@@ -96,15 +103,18 @@ func (e *examination) advice(f *finding, draws int) string {
 	var text string
 	switch f.kind {
 	case kindStuck:
-		text = "Every proposal is being rejected. Lower the step with --step NAME=D, or let it be tuned: no --no-adapt, and a longer --burnin. " +
-			"If one chain began somewhere absurd, give --inits."
+		text = "No update finds another value for it. Look for data or a constraint that pins it, given the other nodes, or sum a discrete node out of the model. "
+		if f.subject.parameter() && (len(e.run.Reports) == 0 || !math.IsNaN(e.run.steppedRate(f.subject))) {
+			text = "Every proposal is being rejected. Lower the step with --step NAME=D, or let it be tuned: no --no-adapt, and a longer --burnin. "
+		}
+		text += "If one chain began somewhere absurd, give --inits."
 	case kindTracking:
 		return "The posterior may be improper, and then no number of draws will do. Give this variable, or those it depends on, " + properPrior +
-			". If every prior is proper, the chains began too close together and are still spreading: try --sampler vector and a longer --burnin."
+			". If every prior is proper, the chains began too close together and are still spreading: try a longer --burnin" + e.run.otherSampler(f.subject) + "."
 	case kindModes:
 		return "The posterior seems to have separate modes that the chains do not cross, so the table weighs them by chance and more draws will not help. " +
 			"If they are relabellings or changes of sign, rule all but one out with a constraint such as T(0,). " +
-			"Otherwise try a --step as long as the gap, with --no-adapt, or study each mode with --inits."
+			either(f.subject.parameter(), "Otherwise try a --step as long as the gap, with --no-adapt, or study each mode with --inits.", "Otherwise study each mode with --inits.")
 	case kindDrift:
 		text = fmt.Sprintf("Burn-in ended too soon. Run again with --burnin %d. If the drift goes on however long the run, the posterior may be improper.",
 			roundUp(2*float64(e.run.Total)*float64(e.run.thin())))
@@ -112,7 +122,7 @@ func (e *examination) advice(f *finding, draws int) string {
 		if step := e.stepAdvice(f.subject); step != "" {
 			return step
 		}
-		text = "Strongly correlated parameters are the usual cause: centre the covariates, or try --sampler vector. "
+		text = "Strongly correlated parameters are the usual cause: centre the covariates" + e.run.otherSampler(f.subject) + ". "
 		if f.shortfall > farTooShort {
 			text += fmt.Sprintf("As it is, the run would have to be over %d times as long.", farTooShort)
 		} else {
@@ -127,9 +137,18 @@ func (e *examination) advice(f *finding, draws int) string {
 	return text
 }
 
+// otherSampler suggests one only where a random walk moves the subject by itself.
+// Any other kernel was chosen over that, or is the one that would be suggested.
+func (r *Run) otherSampler(s *subject) string {
+	if len(r.Reports) > 0 && math.IsNaN(r.steppedRate(s)) {
+		return ""
+	}
+	return ", or try --sampler vector or --sampler auto"
+}
+
 // stepAdvice blames the step if the acceptance rate is far enough out to be the cause.
 func (e *examination) stepAdvice(s *subject) string {
-	switch rate := e.run.kernelMean(s, (*mixwellv1.PackReport).GetAcceptance); {
+	switch rate := e.run.steppedRate(s); {
 	case rate < 0.1:
 		return "Few proposals are accepted: lower the step with --step NAME=D, or let it be tuned (no --no-adapt)."
 	case rate > 0.8:
@@ -169,6 +188,9 @@ func (e *examination) notes(given *condition) []string {
 		notes = append(notes, fmt.Sprintf("The condition %s was never met, so nothing can be estimated given it.", given.GetText()))
 	case given.visits <= fewVisits && given.GetProbability() < 0.5:
 		notes = append(notes, fmt.Sprintf("The condition %s was met only a few separate times, so the estimates and their MC errors are rough.", given.GetText()))
+	}
+	if evidence, grave := e.run.divergence(); evidence != "" && !grave {
+		notes = append(notes, evidence+" So few are unlikely to move the means, but a far tail may be short of draws.")
 	}
 	if e.run.Chains == 1 {
 		notes = append(notes, "One chain can be compared only with itself, so another mode would go unseen. Use --chains 16.")

@@ -13,6 +13,7 @@ import (
 
 const (
 	kindFlaw     = mixwellv1.FindingKind_FINDING_KIND_FLAW
+	kindDiverge  = mixwellv1.FindingKind_FINDING_KIND_DIVERGENT
 	kindStuck    = mixwellv1.FindingKind_FINDING_KIND_STUCK
 	kindTracking = mixwellv1.FindingKind_FINDING_KIND_TRACKING_OFF
 	kindModes    = mixwellv1.FindingKind_FINDING_KIND_SEPARATE_MODES

@@ -63,7 +63,9 @@ func (j *Judge) Converged(ctx context.Context, r *Run) (Decision, error) {
 	if d.Summary, err = e.summary(ctx, false); err != nil {
 		return Decision{}, err
 	}
-	d.Worst = d.Summary.GetWorst()
+	if d.Worst = d.Summary.GetWorst(); !d.Summary.GetConverged() { // for a reason that is no one variable's
+		d.Done, d.Summary = false, nil
+	}
 	return d, nil
 }
 

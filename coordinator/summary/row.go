@@ -6,7 +6,6 @@ import (
 
 	"github.com/mixwell/mixwell/coordinator/diagnostics"
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
-	"github.com/mixwell/mixwell/shared/lanes"
 )
 
 const (
@@ -35,14 +34,14 @@ func (e *examination) tabulate(i int, x [][]float64, sample *diagnostics.Sample)
 	}
 	row.Acceptance = e.run.kernelMean(s, (*mixwellv1.PackReport).GetAcceptance)
 	row.Step = e.run.kernelMean(s, (*mixwellv1.PackReport).GetSteps)
-	switch {
-	case row.Acceptance < lowAcceptance:
+	switch rate := e.run.steppedRate(s); {
+	case rate < lowAcceptance:
 		row.StepAdvice = adviceStuck
-	case row.Acceptance > highAcceptance:
+	case rate > highAcceptance:
 		row.StepAdvice = adviceTracking
 	}
 
-	out.row = row
+	out.row, out.moments = row, moments
 	if given == nil {
 		out.estimate(x, sample, moments)
 		row.McseMean = moments.SD / math.Sqrt(sample.ESSMean())
@@ -70,27 +69,6 @@ func (out *result) estimate(x [][]float64, sample *diagnostics.Sample, moments d
 	if row.Event && !sample.Constant() {
 		_, _, out.visits = departures(x, math.Round(row.Mean))
 	}
-}
-
-// byChain returns a column's figure for each live chain, from lists that hold
-// eight for each column of a pack. It leaves out those that are missing or NaN.
-func byChain[Pack any](packs []Pack, list func(Pack) []float64, column, chains int) []float64 {
-	var values []float64
-	for c := range min(chains, len(packs)*lanes.Width) {
-		all, i := list(packs[c/lanes.Width]), column*lanes.Width+c%lanes.Width
-		if i < len(all) && !math.IsNaN(all[i]) {
-			values = append(values, all[i])
-		}
-	}
-	return values
-}
-
-// kernelMean averages one of the reports' figures over the live chains.
-func (r *Run) kernelMean(s *subject, list func(*mixwellv1.PackReport) []float64) float64 {
-	if s.expr != nil {
-		return math.NaN()
-	}
-	return diagnostics.MomentsOf([][]float64{byChain(r.Reports, list, s.column, r.Chains)}).Mean
 }
 
 // setBounds bounds the events that were never seen, or always, by the rule of three.

@@ -25,6 +25,15 @@ type Run struct {
 	Reports       []*mixwellv1.PackReport // by pack, as of Total
 	Exprs         []Expr
 	Given         *Expr
+	Deviance      *Deviance // nil unless it is monitored
+}
+
+// A Deviance is the column that holds -2 log p(data | parameters).
+type Deviance struct {
+	Name string
+	// PlugIn is the deviance at the given means of the unobserved elements, or
+	// NaN if the data depend on a discrete one. It is nil if the model is unknown.
+	PlugIn func(means []float64) float64
 }
 
 // An Expr is a function of the draws.

@@ -36,6 +36,7 @@ type examination struct {
 
 type result struct {
 	row        *mixwellv1.Variable // if the subject is reported
+	moments    diagnostics.Moments // with the row; of all kept draws, whatever is given
 	finding    *finding
 	startRatio float64 // NaN unless it is a parameter whose starts can be compared
 	finite     bool    // whether the draws behind the row are
@@ -84,8 +85,9 @@ func (e *examination) summary(ctx context.Context, detail bool) (*mixwellv1.Summ
 	out := &mixwellv1.Summary{
 		Chains: int32(r.Chains), Draws: int64(e.kept.to - e.kept.from),
 		Burnin: int64(e.kept.from * r.thin()), Thin: int64(r.thin()), TargetEss: r.TargetESS,
-		Starts: e.dispersion(),
+		Starts: e.dispersion(), Dic: e.dic(), Methods: r.methods(),
 	}
+	out.Divergences, _ = r.divergences()
 	var reported []*subject
 	var checks []*check
 	for i, s := range e.subjects {

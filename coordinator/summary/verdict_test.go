@@ -266,6 +266,7 @@ func TestAParameterIsBlamedBeforeWhatDerivesFromIt(t *testing.T) {
 	s := seeded(1, 8, 1000)
 	r := runOf(derived("echo", apart(s.ar1(0), 3, 5)), derived("copy", s.ar1(0.995)), parameter("x", s.ar1(0.995)))
 	r.Reports = []*mixwellv1.PackReport{{Acceptance: slices.Concat(slices.Repeat([]float64{math.NaN()}, 16), slices.Repeat([]float64{0.002}, 8))}}
+	r.Reports[0].Steps = r.Reports[0].GetAcceptance()
 	got := verdict(t, r)
 	if f := got.GetFindings(); len(f) != 2 || got.GetFindingsOmitted() != 1 || got.GetBgrVariable() != "x" || f[0].GetVariable() != "x" ||
 		!strings.Contains(f[0].GetAdvice(), "lower the step") || f[1].GetAdvice() != f[0].GetAdvice() {

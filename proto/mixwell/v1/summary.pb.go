@@ -41,6 +41,9 @@ const (
 	FindingKind_FINDING_KIND_SLOW_MIXING FindingKind = 6
 	// Nothing looks wrong, but there are too few draws.
 	FindingKind_FINDING_KIND_MORE_DRAWS FindingKind = 7
+	// Hamiltonian trajectories diverge, so part of the posterior may be missed.
+	// It is listed straight after the flaws.
+	FindingKind_FINDING_KIND_DIVERGENT FindingKind = 8
 )
 
 // Enum value maps for FindingKind.
@@ -54,6 +57,7 @@ var (
 		5: "FINDING_KIND_DRIFT",
 		6: "FINDING_KIND_SLOW_MIXING",
 		7: "FINDING_KIND_MORE_DRAWS",
+		8: "FINDING_KIND_DIVERGENT",
 	}
 	FindingKind_value = map[string]int32{
 		"FINDING_KIND_UNSPECIFIED":    0,
@@ -64,6 +68,7 @@ var (
 		"FINDING_KIND_DRIFT":          5,
 		"FINDING_KIND_SLOW_MIXING":    6,
 		"FINDING_KIND_MORE_DRAWS":     7,
+		"FINDING_KIND_DIVERGENT":      8,
 	}
 )
 
@@ -127,7 +132,14 @@ type Summary struct {
 	// Whether the starts were overdispersed. Absent if they are not known.
 	Starts *Dispersion `protobuf:"bytes,13,opt,name=starts,proto3" json:"starts,omitempty"`
 	// The event on which the variables' estimates are conditional, if any.
-	Given         *Condition `protobuf:"bytes,14,opt,name=given,proto3" json:"given,omitempty"`
+	Given *Condition `protobuf:"bytes,14,opt,name=given,proto3" json:"given,omitempty"`
+	// The deviance information criterion, if the deviance is monitored.
+	Dic *Dic `protobuf:"bytes,15,opt,name=dic,proto3" json:"dic,omitempty"`
+	// The kernels that the chains settled on.
+	Methods []*Method `protobuf:"bytes,16,rep,name=methods,proto3" json:"methods,omitempty"`
+	// The Hamiltonian trajectories that diverged after burn-in, over all chains.
+	// Absent if no chain makes any.
+	Divergences   *int64 `protobuf:"varint,17,opt,name=divergences,proto3,oneof" json:"divergences,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -260,6 +272,182 @@ func (x *Summary) GetGiven() *Condition {
 	return nil
 }
 
+func (x *Summary) GetDic() *Dic {
+	if x != nil {
+		return x.Dic
+	}
+	return nil
+}
+
+func (x *Summary) GetMethods() []*Method {
+	if x != nil {
+		return x.Methods
+	}
+	return nil
+}
+
+func (x *Summary) GetDivergences() int64 {
+	if x != nil && x.Divergences != nil {
+		return *x.Divergences
+	}
+	return 0
+}
+
+// Dic is the deviance information criterion of Spiegelhalter et al. (2002).
+type Dic struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Dbar, the posterior mean of the deviance.
+	Dbar float64 `protobuf:"fixed64,1,opt,name=dbar,proto3" json:"dbar,omitempty"`
+	// Dhat, the deviance at the posterior means.
+	Dhat float64 `protobuf:"fixed64,2,opt,name=dhat,proto3" json:"dhat,omitempty"`
+	// pD, which is Dbar less Dhat.
+	Pd float64 `protobuf:"fixed64,3,opt,name=pd,proto3" json:"pd,omitempty"`
+	// Dbar plus pD.
+	Dic float64 `protobuf:"fixed64,4,opt,name=dic,proto3" json:"dic,omitempty"`
+	// pV, half the posterior variance of the deviance.
+	Pv float64 `protobuf:"fixed64,5,opt,name=pv,proto3" json:"pv,omitempty"`
+	// Dbar plus pV.
+	DicPv float64 `protobuf:"fixed64,6,opt,name=dic_pv,json=dicPv,proto3" json:"dic_pv,omitempty"`
+	// Why there is no Dhat, or why pD is not to be trusted, as a sentence.
+	Remark        string `protobuf:"bytes,7,opt,name=remark,proto3" json:"remark,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Dic) Reset() {
+	*x = Dic{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dic) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dic) ProtoMessage() {}
+
+func (x *Dic) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dic.ProtoReflect.Descriptor instead.
+func (*Dic) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Dic) GetDbar() float64 {
+	if x != nil {
+		return x.Dbar
+	}
+	return 0
+}
+
+func (x *Dic) GetDhat() float64 {
+	if x != nil {
+		return x.Dhat
+	}
+	return 0
+}
+
+func (x *Dic) GetPd() float64 {
+	if x != nil {
+		return x.Pd
+	}
+	return 0
+}
+
+func (x *Dic) GetDic() float64 {
+	if x != nil {
+		return x.Dic
+	}
+	return 0
+}
+
+func (x *Dic) GetPv() float64 {
+	if x != nil {
+		return x.Pv
+	}
+	return 0
+}
+
+func (x *Dic) GetDicPv() float64 {
+	if x != nil {
+		return x.DicPv
+	}
+	return 0
+}
+
+func (x *Dic) GetRemark() string {
+	if x != nil {
+		return x.Remark
+	}
+	return ""
+}
+
+// Method is one choice of kernels.
+type Method struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The kernels, and any rewriting of the model, as a phrase.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// How many chains use them.
+	Chains        int32 `protobuf:"varint,2,opt,name=chains,proto3" json:"chains,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Method) Reset() {
+	*x = Method{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Method) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Method) ProtoMessage() {}
+
+func (x *Method) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Method.ProtoReflect.Descriptor instead.
+func (*Method) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Method) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Method) GetChains() int32 {
+	if x != nil {
+		return x.Chains
+	}
+	return 0
+}
+
 // Worst is the worst R-hat and bulk ESS among some variables.
 type Worst struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -279,7 +467,7 @@ type Worst struct {
 
 func (x *Worst) Reset() {
 	*x = Worst{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -291,7 +479,7 @@ func (x *Worst) String() string {
 func (*Worst) ProtoMessage() {}
 
 func (x *Worst) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -304,7 +492,7 @@ func (x *Worst) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worst.ProtoReflect.Descriptor instead.
 func (*Worst) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{1}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Worst) GetRhat() float64 {
@@ -377,7 +565,7 @@ type Variable struct {
 	Acceptance float64 `protobuf:"fixed64,14,opt,name=acceptance,proto3" json:"acceptance,omitempty"`
 	// The step size, averaged over chains.
 	Step float64 `protobuf:"fixed64,15,opt,name=step,proto3" json:"step,omitempty"`
-	// What to do if the acceptance is outside 30 to 60 %.
+	// What to do if it has a step and the acceptance is outside 30 to 60 %.
 	StepAdvice string `protobuf:"bytes,16,opt,name=step_advice,json=stepAdvice,proto3" json:"step_advice,omitempty"`
 	// For an event never seen, a 95 % upper bound on its probability.
 	UpperBound float64 `protobuf:"fixed64,17,opt,name=upper_bound,json=upperBound,proto3" json:"upper_bound,omitempty"`
@@ -391,7 +579,7 @@ type Variable struct {
 
 func (x *Variable) Reset() {
 	*x = Variable{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -403,7 +591,7 @@ func (x *Variable) String() string {
 func (*Variable) ProtoMessage() {}
 
 func (x *Variable) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,7 +604,7 @@ func (x *Variable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Variable.ProtoReflect.Descriptor instead.
 func (*Variable) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{2}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Variable) GetName() string {
@@ -572,7 +760,7 @@ type Curve struct {
 
 func (x *Curve) Reset() {
 	*x = Curve{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +772,7 @@ func (x *Curve) String() string {
 func (*Curve) ProtoMessage() {}
 
 func (x *Curve) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +785,7 @@ func (x *Curve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Curve.ProtoReflect.Descriptor instead.
 func (*Curve) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{3}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Curve) GetFirst() []int64 {
@@ -652,7 +840,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +852,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +865,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{4}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Finding) GetKind() FindingKind {
@@ -727,7 +915,7 @@ type Dispersion struct {
 
 func (x *Dispersion) Reset() {
 	*x = Dispersion{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +927,7 @@ func (x *Dispersion) String() string {
 func (*Dispersion) ProtoMessage() {}
 
 func (x *Dispersion) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +940,7 @@ func (x *Dispersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dispersion.ProtoReflect.Descriptor instead.
 func (*Dispersion) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{5}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Dispersion) GetOverdispersed() bool {
@@ -809,7 +997,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -821,7 +1009,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -834,7 +1022,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{6}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Condition) GetText() string {
@@ -877,7 +1065,7 @@ var File_mixwell_v1_summary_proto protoreflect.FileDescriptor
 const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18mixwell/v1/summary.proto\x12\n" +
-	"mixwell.v1\"\xef\x03\n" +
+	"mixwell.v1\"\xf7\x04\n" +
 	"\aSummary\x12\x1c\n" +
 	"\tconverged\x18\x01 \x01(\bR\tconverged\x122\n" +
 	"\tvariables\x18\x02 \x03(\v2\x14.mixwell.v1.VariableR\tvariables\x12\x16\n" +
@@ -894,7 +1082,22 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\x10findings_omitted\x18\v \x01(\x05R\x0ffindingsOmitted\x12\x14\n" +
 	"\x05notes\x18\f \x03(\tR\x05notes\x12.\n" +
 	"\x06starts\x18\r \x01(\v2\x16.mixwell.v1.DispersionR\x06starts\x12+\n" +
-	"\x05given\x18\x0e \x01(\v2\x15.mixwell.v1.ConditionR\x05given\"\xa0\x01\n" +
+	"\x05given\x18\x0e \x01(\v2\x15.mixwell.v1.ConditionR\x05given\x12!\n" +
+	"\x03dic\x18\x0f \x01(\v2\x0f.mixwell.v1.DicR\x03dic\x12,\n" +
+	"\amethods\x18\x10 \x03(\v2\x12.mixwell.v1.MethodR\amethods\x12%\n" +
+	"\vdivergences\x18\x11 \x01(\x03H\x00R\vdivergences\x88\x01\x01B\x0e\n" +
+	"\f_divergences\"\x8e\x01\n" +
+	"\x03Dic\x12\x12\n" +
+	"\x04dbar\x18\x01 \x01(\x01R\x04dbar\x12\x12\n" +
+	"\x04dhat\x18\x02 \x01(\x01R\x04dhat\x12\x0e\n" +
+	"\x02pd\x18\x03 \x01(\x01R\x02pd\x12\x10\n" +
+	"\x03dic\x18\x04 \x01(\x01R\x03dic\x12\x0e\n" +
+	"\x02pv\x18\x05 \x01(\x01R\x02pv\x12\x15\n" +
+	"\x06dic_pv\x18\x06 \x01(\x01R\x05dicPv\x12\x16\n" +
+	"\x06remark\x18\a \x01(\tR\x06remark\"4\n" +
+	"\x06Method\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
+	"\x06chains\x18\x02 \x01(\x05R\x06chains\"\xa0\x01\n" +
 	"\x05Worst\x12\x12\n" +
 	"\x04rhat\x18\x01 \x01(\x01R\x04rhat\x12#\n" +
 	"\rrhat_variable\x18\x02 \x01(\tR\frhatVariable\x12\x19\n" +
@@ -953,7 +1156,7 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\x04mcse\x18\x03 \x01(\x01R\x04mcse\x12\x14\n" +
 	"\x05draws\x18\x04 \x01(\x03R\x05draws\x12\x1f\n" +
 	"\vupper_bound\x18\x05 \x01(\x01R\n" +
-	"upperBound*\xed\x01\n" +
+	"upperBound*\x89\x02\n" +
 	"\vFindingKind\x12\x1c\n" +
 	"\x18FINDING_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11FINDING_KIND_FLAW\x10\x01\x12\x16\n" +
@@ -962,7 +1165,8 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\x1bFINDING_KIND_SEPARATE_MODES\x10\x04\x12\x16\n" +
 	"\x12FINDING_KIND_DRIFT\x10\x05\x12\x1c\n" +
 	"\x18FINDING_KIND_SLOW_MIXING\x10\x06\x12\x1b\n" +
-	"\x17FINDING_KIND_MORE_DRAWS\x10\aB7Z5github.com/mixwell/mixwell/proto/mixwell/v1;mixwellv1b\x06proto3"
+	"\x17FINDING_KIND_MORE_DRAWS\x10\a\x12\x1a\n" +
+	"\x16FINDING_KIND_DIVERGENT\x10\bB7Z5github.com/mixwell/mixwell/proto/mixwell/v1;mixwellv1b\x06proto3"
 
 var (
 	file_mixwell_v1_summary_proto_rawDescOnce sync.Once
@@ -977,30 +1181,34 @@ func file_mixwell_v1_summary_proto_rawDescGZIP() []byte {
 }
 
 var file_mixwell_v1_summary_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_mixwell_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_mixwell_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_mixwell_v1_summary_proto_goTypes = []any{
 	(FindingKind)(0),   // 0: mixwell.v1.FindingKind
 	(*Summary)(nil),    // 1: mixwell.v1.Summary
-	(*Worst)(nil),      // 2: mixwell.v1.Worst
-	(*Variable)(nil),   // 3: mixwell.v1.Variable
-	(*Curve)(nil),      // 4: mixwell.v1.Curve
-	(*Finding)(nil),    // 5: mixwell.v1.Finding
-	(*Dispersion)(nil), // 6: mixwell.v1.Dispersion
-	(*Condition)(nil),  // 7: mixwell.v1.Condition
+	(*Dic)(nil),        // 2: mixwell.v1.Dic
+	(*Method)(nil),     // 3: mixwell.v1.Method
+	(*Worst)(nil),      // 4: mixwell.v1.Worst
+	(*Variable)(nil),   // 5: mixwell.v1.Variable
+	(*Curve)(nil),      // 6: mixwell.v1.Curve
+	(*Finding)(nil),    // 7: mixwell.v1.Finding
+	(*Dispersion)(nil), // 8: mixwell.v1.Dispersion
+	(*Condition)(nil),  // 9: mixwell.v1.Condition
 }
 var file_mixwell_v1_summary_proto_depIdxs = []int32{
-	3, // 0: mixwell.v1.Summary.variables:type_name -> mixwell.v1.Variable
-	2, // 1: mixwell.v1.Summary.worst:type_name -> mixwell.v1.Worst
-	5, // 2: mixwell.v1.Summary.findings:type_name -> mixwell.v1.Finding
-	6, // 3: mixwell.v1.Summary.starts:type_name -> mixwell.v1.Dispersion
-	7, // 4: mixwell.v1.Summary.given:type_name -> mixwell.v1.Condition
-	4, // 5: mixwell.v1.Variable.bgr:type_name -> mixwell.v1.Curve
-	0, // 6: mixwell.v1.Finding.kind:type_name -> mixwell.v1.FindingKind
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	5, // 0: mixwell.v1.Summary.variables:type_name -> mixwell.v1.Variable
+	4, // 1: mixwell.v1.Summary.worst:type_name -> mixwell.v1.Worst
+	7, // 2: mixwell.v1.Summary.findings:type_name -> mixwell.v1.Finding
+	8, // 3: mixwell.v1.Summary.starts:type_name -> mixwell.v1.Dispersion
+	9, // 4: mixwell.v1.Summary.given:type_name -> mixwell.v1.Condition
+	2, // 5: mixwell.v1.Summary.dic:type_name -> mixwell.v1.Dic
+	3, // 6: mixwell.v1.Summary.methods:type_name -> mixwell.v1.Method
+	6, // 7: mixwell.v1.Variable.bgr:type_name -> mixwell.v1.Curve
+	0, // 8: mixwell.v1.Finding.kind:type_name -> mixwell.v1.FindingKind
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_mixwell_v1_summary_proto_init() }
@@ -1008,13 +1216,14 @@ func file_mixwell_v1_summary_proto_init() {
 	if File_mixwell_v1_summary_proto != nil {
 		return
 	}
+	file_mixwell_v1_summary_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mixwell_v1_summary_proto_rawDesc), len(file_mixwell_v1_summary_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -72,6 +72,19 @@ func (p *page) condition(given *mixwellv1.Condition) {
 	}
 }
 
+func (p *page) dic(d *mixwellv1.Dic) {
+	if d == nil {
+		return
+	}
+	figure := func(x float64) string { return toPlace(x, -2) }
+	text := "Dbar " + figure(d.GetDbar())
+	if finite(d.GetDhat()) {
+		text += fmt.Sprintf(", Dhat %s, pD %s, DIC %s", figure(d.GetDhat()), figure(d.GetPd()), figure(d.GetDic()))
+	}
+	p.line("")
+	p.prose("Deviance: ", fmt.Sprintf("%s; pV %s, DIC by pV %s. %s", text, figure(d.GetPv()), figure(d.GetDicPv()), d.GetRemark()))
+}
+
 func (p *page) variances(s *mixwellv1.Summary) {
 	p.table(s, []column{
 		{"W", func(v variable) string { return significant(v.GetWithin(), 4) }},

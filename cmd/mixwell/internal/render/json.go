@@ -21,8 +21,15 @@ func JSON(w io.Writer, s *mixwellv1.Summary, extra map[string]any) error {
 		"chains": s.GetChains(), "draws": s.GetDraws(), "burnin": s.GetBurnin(), "thin": s.GetThin(),
 		"target_ess": number(s.GetTargetEss()), "bgr_variable": text(s.GetBgrVariable()),
 		"findings": each(s.GetFindings(), findingJSON), "findings_omitted": s.GetFindingsOmitted(),
-		"notes": each(s.GetNotes(), text), "worst": nil, "starts": nil, "given": nil,
+		"notes": each(s.GetNotes(), text), "worst": nil, "starts": nil, "given": nil, "dic": nil, "divergences": s.Divergences,
+		"methods": each(s.GetMethods(), func(m *mixwellv1.Method) any { return object{"method": m.GetText(), "chains": m.GetChains()} }),
 	})
+	if d := s.GetDic(); d != nil {
+		top["dic"] = object{
+			"dbar": number(d.GetDbar()), "dhat": number(d.GetDhat()), "pd": number(d.GetPd()), "dic": number(d.GetDic()),
+			"pv": number(d.GetPv()), "dic_pv": number(d.GetDicPv()), "remark": text(d.GetRemark()),
+		}
+	}
 	if worst := s.GetWorst(); worst != nil {
 		top["worst"] = object{
 			"rhat": number(worst.GetRhat()), "rhat_variable": text(worst.GetRhatVariable()),

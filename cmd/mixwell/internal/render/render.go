@@ -27,6 +27,7 @@ const (
 func Summary(w io.Writer, s *mixwellv1.Summary, width int) error {
 	p := newPage(s, width)
 	p.estimates(s)
+	p.dic(s.GetDic())
 	p.diagrams(s, 1)
 	return p.finish(w, s)
 }
@@ -56,6 +57,15 @@ func newPage(s *mixwellv1.Summary, width int) *page {
 		heading += fmt.Sprintf(", thinned by %d", s.GetThin())
 	}
 	p.prose("", heading+".")
+	var methods []string
+	for _, m := range s.GetMethods() {
+		if methods = append(methods, m.GetText()); len(s.GetMethods()) > 1 {
+			methods[len(methods)-1] += " (" + plural(int64(m.GetChains()), "chain") + ")"
+		}
+	}
+	if len(methods) > 0 {
+		p.prose("Method: ", strings.Join(methods, " / ")+".")
+	}
 	return p
 }
 
@@ -123,6 +133,7 @@ func (p *page) diagrams(s *mixwellv1.Summary, limit int) {
 
 var faults = map[mixwellv1.FindingKind]string{
 	mixwellv1.FindingKind_FINDING_KIND_FLAW:           "a flaw in the posterior",
+	mixwellv1.FindingKind_FINDING_KIND_DIVERGENT:      "divergences",
 	mixwellv1.FindingKind_FINDING_KIND_STUCK:          "stuck",
 	mixwellv1.FindingKind_FINDING_KIND_TRACKING_OFF:   "tracking off",
 	mixwellv1.FindingKind_FINDING_KIND_SEPARATE_MODES: "separate modes",
