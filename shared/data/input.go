@@ -54,6 +54,7 @@ func checkSize(file string, raw []byte) error {
 type input struct {
 	file, text     string // lines end in \n
 	values, arrays int
+	verbatim       *Table // if set, it takes a table's columns as they are
 	// The last position asked for, so that asking in order takes linear time.
 	offset, line, col int
 }

@@ -42,6 +42,9 @@ var subscripted = pattern(`^(.+?)\s*\[([\s\d,]*)\]$`)
 
 // arrays gives a vector for each column, except that x[,1], x[,2] ... make one array.
 func (t *table) arrays() (Set, *source.Error) {
+	if t.verbatim != nil {
+		return t.columns(), nil
+	}
 	var names []string
 	headings := map[string][]heading{}
 	exact := map[string]bool{}
