@@ -73,7 +73,7 @@ func (e *evidence) inBurnin() bool {
 func (e *evidence) run() *summary.Run {
 	o := e.job.Options
 	r := &summary.Run{
-		Draws: e.draws, Columns: e.job.Columns, Chains: int(o.Chains), Thin: int(o.Thin),
+		Draws: e.draws, Columns: e.job.Columns, Chains: int(o.Chains), Groups: int(o.Groups), Thin: int(o.Thin),
 		Burnin: int(e.info.GetBurninDraws()), Total: int(e.info.StoredDraws), TargetESS: o.UntilEss,
 		Starts: e.starts, Reports: e.reports, Exprs: e.questions.exprs, Given: e.questions.given,
 		Deviance: e.questions.deviance,
@@ -118,6 +118,32 @@ func Summarise(ctx context.Context, f *store.Folder, request *mixwellv1.Summaris
 	if result.Summary != nil && len(request.GetExpressions()) == 0 && request.GetGiven() == "" && !request.GetDetail() {
 		return result.Summary, nil
 	}
+	e, err := stored(f, result, request.GetExpressions(), request.GetGiven())
+	if err != nil {
+		return nil, err
+	}
+	s, err := e.summarise(ctx, request.GetDetail())
+	if err == nil && result.Summary.GetConverged() {
+		keepConverged(s, request.GetExpressions())
+	}
+	return s, err
+}
+
+// Open returns a folder's draws, with any further questions. They can be read until f is closed.
+func Open(f *store.Folder, exprs []string, given string) (*summary.Run, error) {
+	result, err := f.Result()
+	if err != nil {
+		return nil, err
+	}
+	e, err := stored(f, result, exprs, given)
+	if err != nil {
+		return nil, err
+	}
+	return e.run(), nil
+}
+
+func stored(f *store.Folder, result *mixwellv1.FolderResult, later []string, given string) (*evidence, error) {
+	var err error
 	e := &evidence{info: f.Info(), reports: result.Reports}
 	if e.job, err = f.Job(); err != nil {
 		return nil, err
@@ -128,17 +154,14 @@ func Summarise(ctx context.Context, f *store.Folder, request *mixwellv1.Summaris
 	if e.draws, err = f.Draws(e.job); err != nil {
 		return nil, err
 	}
-	exprs, given := slices.Concat(e.job.Options.Expressions, request.GetExpressions()), cmp.Or(request.GetGiven(), e.job.Options.Given)
+	exprs := slices.Concat(e.job.Options.Expressions, later)
+	given = cmp.Or(given, e.job.Options.Given)
 	if len(exprs) > 0 || given != "" || slices.ContainsFunc(e.job.Columns, isDeviance) {
 		if e.questions, err = askAgain(e.job, exprs, given); err != nil {
 			return nil, err
 		}
 	}
-	s, err := e.summarise(ctx, request.GetDetail())
-	if err == nil && result.Summary.GetConverged() {
-		keepConverged(s, request.GetExpressions())
-	}
-	return s, err
+	return e, nil
 }
 
 func isDeviance(c *mixwellv1.Column) bool { return c.GetName() == devianceName }
@@ -168,15 +191,15 @@ func askAgain(job *mixwellv1.FolderJob, exprs []string, given string) (questions
 	if err != nil {
 		return q, err
 	}
-	stored := make(map[string]int, len(job.Columns))
+	place := make(map[string]int, len(job.Columns))
 	for i, c := range job.Columns {
-		stored[c.Name] = i
+		place[c.Name] = i
 	}
 	match := func(e *summary.Expr) {
 		e.Inputs = slices.Clone(e.Inputs)
 		for i, column := range e.Inputs {
 			var ok bool
-			if e.Inputs[i], ok = stored[m.Columns[column].Name]; !ok {
+			if e.Inputs[i], ok = place[m.Columns[column].Name]; !ok {
 				err = source.Errorf(source.Pos{}, "%s reads %s, which this run did not keep", e.Text, m.Columns[column].Name)
 			}
 		}

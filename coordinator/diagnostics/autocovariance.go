@@ -53,8 +53,13 @@ func (a *autocovariance) extend() []float64 {
 	if a.shifts >= maxShifts {
 		return a.allLags()
 	}
+	return a.through(max(3*a.shifts, firstShifts))
+}
+
+// through returns the sums for as many lags as so many shifts complete.
+func (a *autocovariance) through(upTo int) []float64 {
 	rows := (a.draws + lanes.Width - 1) / lanes.Width
-	upTo := min(max(3*a.shifts, firstShifts), rows)
+	upTo = min(upTo, rows)
 	a.sums = append(a.sums, make([]float64, upTo*lanes.Width-len(a.sums))...)
 	for _, chain := range a.chains {
 		for first := 0; first < rows-a.shifts; first += tileRows {

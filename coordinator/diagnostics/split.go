@@ -59,11 +59,23 @@ func (s *Sample) Rhat() float64 {
 	if !s.rank() {
 		return math.NaN()
 	}
-	location, spread := s.location.rhat(s.half), s.spread.rhat(s.half)
+	return larger(s.location.rhat(s.half), s.spread.rhat(s.half))
+}
+
+func larger(location, spread float64) float64 {
 	if spread > location { // two equally common values fold to a constant, and spread is NaN
 		return spread
 	}
 	return location
+}
+
+// RhatBasic returns the split R-hat of the draws as they are.
+func (s *Sample) RhatBasic() float64 {
+	if s.half < 2 || s.Constant() || !s.finite {
+		return math.NaN()
+	}
+	s.measure(&s.rest, s.value)
+	return s.rest.rhat(s.half)
 }
 
 // Outermost returns the chain with the half whose mean normal score is furthest

@@ -60,7 +60,7 @@ func (j *Judge) Converged(ctx context.Context, r *Run) (Decision, error) {
 	if err != nil || !d.Done {
 		return d, err
 	}
-	if d.Summary, err = e.summary(ctx, false); err != nil {
+	if d.Summary, err = e.summary(ctx); err != nil {
 		return Decision{}, err
 	}
 	if d.Worst = d.Summary.GetWorst(); !d.Summary.GetConverged() { // for a reason that is no one variable's

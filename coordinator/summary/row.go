@@ -41,6 +41,10 @@ func (e *examination) tabulate(i int, x [][]float64, sample *diagnostics.Sample)
 		row.StepAdvice = adviceTracking
 	}
 
+	if e.detailed {
+		row.Detail = e.detail(x, sample, moments)
+	}
+
 	out.row, out.moments = row, moments
 	if given == nil {
 		out.estimate(x, sample, moments)

@@ -6,7 +6,6 @@ package summary
 import mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 
 // Draws is what the store offers: stored draws numbered from 0, burn-in first.
-// Draw d is iteration 1 + d*thin.
 type Draws interface {
 	// Read returns [column][chain][draw] for the draws from, from+stride, ...
 	// below to. It is safe for concurrent use, and adjacent columns are cheap
@@ -16,9 +15,12 @@ type Draws interface {
 
 // A Run is the draws so far and what is asked of them.
 type Run struct {
-	Draws         Draws
-	Columns       []*mixwellv1.Column
-	Chains, Thin  int
+	Draws        Draws
+	Columns      []*mixwellv1.Column
+	Chains, Thin int
+	// Groups is the number of starts: chain i shares its own with group i % Groups.
+	// None are shared if it is 0 or Chains.
+	Groups        int
 	Burnin, Total int // stored draws per chain: those of burn-in, and all
 	TargetESS     float64
 	Starts        []*mixwellv1.PackStart  // by pack; only Columns is read
@@ -26,7 +28,29 @@ type Run struct {
 	Exprs         []Expr
 	Given         *Expr
 	Deviance      *Deviance // nil unless it is monitored
+	// Imported is set for another program's draws. They get the BUGS diagram's own
+	// bins, and no advice about our options.
+	Imported bool
+	Skipped  int64 // iterations before the first stored draw
 }
+
+// shared reports whether chains share their starts.
+func (r *Run) shared() bool { return 1 < r.Groups && r.Groups < r.Chains }
+
+// starts returns how many starts there are. The first so many chains have one each.
+func (r *Run) starts() int { return either(r.shared(), r.Groups, r.Chains) }
+
+// groupOf returns each chain's group. Other programs number a group's chains consecutively.
+func (r *Run) groupOf() []int {
+	group := make([]int, r.Chains)
+	for c := range group {
+		group[c] = either(r.Imported, c*r.starts()/r.Chains, c%r.starts())
+	}
+	return group
+}
+
+// Iteration returns the number of a stored draw.
+func (r *Run) Iteration(draw int) int64 { return r.Skipped + 1 + int64(draw)*int64(r.thin()) }
 
 // A Deviance is the column that holds -2 log p(data | parameters).
 type Deviance struct {

@@ -135,6 +135,11 @@ func (r *Run) read(ctx context.Context, subjects []*subject, over span) ([][][]f
 	return r.Draws.Read(columns, over.from, over.to, over.stride)
 }
 
+// Evaluate returns an expression's value in the draws from, from+stride, ... below to.
+func (r *Run) Evaluate(ctx context.Context, e *Expr, from, to, stride int) ([][]float64, error) {
+	return r.evaluate(ctx, e, span{from, to, stride})
+}
+
 // evaluate works through the draws in pieces, since an expression may read
 // thousands of columns.
 func (r *Run) evaluate(ctx context.Context, e *Expr, over span) ([][]float64, error) {

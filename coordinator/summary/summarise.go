@@ -10,9 +10,11 @@ import (
 )
 
 // Summarise returns the answer and the verdict. With detail, every variable has
-// its Gelman-Rubin-Brooks curves; without, only the worst.
+// its Gelman-Rubin-Brooks curves and every other statistic; without, only the
+// worst has curves.
 func Summarise(ctx context.Context, r *Run, detail bool) (*mixwellv1.Summary, error) {
 	e := newExamination(ctx, r, false)
+	e.detailed = detail
 	err := r.scan(ctx, e.subjects, e.kept, func(i int, x [][]float64) error {
 		_, err := e.examine(ctx, i, x)
 		return err
@@ -20,7 +22,7 @@ func Summarise(ctx context.Context, r *Run, detail bool) (*mixwellv1.Summary, er
 	if err != nil {
 		return nil, err
 	}
-	return e.summary(ctx, detail)
+	return e.summary(ctx)
 }
 
 // An examination gathers what the kept draws say of each subject.
@@ -28,6 +30,7 @@ type examination struct {
 	run      *Run
 	kept     span
 	haste    bool // a failure ends it, so there is no need to explain one
+	detailed bool
 	subjects []*subject
 	checks   []*check
 	results  []result
@@ -80,11 +83,11 @@ func (e *examination) examine(ctx context.Context, i int, x [][]float64) (failed
 }
 
 // summary puts the results together, once every subject has been examined.
-func (e *examination) summary(ctx context.Context, detail bool) (*mixwellv1.Summary, error) {
+func (e *examination) summary(ctx context.Context) (*mixwellv1.Summary, error) {
 	r := e.run
 	out := &mixwellv1.Summary{
 		Chains: int32(r.Chains), Draws: int64(e.kept.to - e.kept.from),
-		Burnin: int64(e.kept.from * r.thin()), Thin: int64(r.thin()), TargetEss: r.TargetESS,
+		Burnin: r.Iteration(e.kept.from) - 1, Thin: int64(r.thin()), TargetEss: r.TargetESS,
 		Starts: e.dispersion(), Dic: e.dic(), Methods: r.methods(),
 	}
 	out.Divergences, _ = r.divergences()
@@ -107,18 +110,31 @@ func (e *examination) summary(ctx context.Context, detail bool) (*mixwellv1.Summ
 	e.setBounds(out, given)
 	out.Notes = e.notes(given)
 
+	if e.detailed {
+		if out.Multivariate, err = e.multivariate(ctx); err != nil {
+			return nil, err
+		}
+		if out.Correlations, err = Correlated(ctx, r, listedPairs); err != nil {
+			return nil, err
+		}
+	}
+
 	worst := worstVariable(out, reported, checks)
 	if worst < 0 {
 		return out, nil
 	}
 	out.BgrVariable = reported[worst].name
-	if detail {
+	if e.detailed {
 		return out, r.addCurves(ctx, reported, out.Variables)
 	}
 	return out, r.addCurves(ctx, reported[worst:worst+1], out.Variables[worst:])
 }
 
 func (r *Run) thin() int { return max(r.Thin, 1) }
+
+func (r *Run) numbering(over span) diagnostics.Numbering {
+	return diagnostics.Numbering{First: r.Iteration(over.from), Step: int64(over.stride) * int64(r.thin())}
+}
 
 // worstVariable returns the monitored variable that a finding names first or, if
 // none does, the one that mixes most slowly. It is -1 if there are no rows.
@@ -147,10 +163,13 @@ const curveDraws = 1 << 21
 func (r *Run) addCurves(ctx context.Context, subjects []*subject, rows []*mixwellv1.Variable) error {
 	over := spanOf(0, r.Total, curveDraws/r.Chains)
 	windows := diagnostics.RunWindows(over.draws())
-	if len(windows) == 0 {
+	if r.Imported {
+		over = spanOf(0, r.Total, exactDraws/r.Chains)
+		windows = diagnostics.BUGSWindows(over.draws())
+	} else if len(windows) == 0 {
 		return nil
 	}
-	iteration := func(draw int) int64 { return 1 + int64(draw*over.stride)*int64(r.thin()) }
+	iteration := r.numbering(over).Iteration
 	return r.scan(ctx, subjects, over, func(i int, x [][]float64) error {
 		c := new(mixwellv1.Curve)
 		withSample(x, func(sample *diagnostics.Sample) { c.Pooled, c.Within = sample.Widths(windows) })

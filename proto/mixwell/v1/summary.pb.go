@@ -139,7 +139,11 @@ type Summary struct {
 	Methods []*Method `protobuf:"bytes,16,rep,name=methods,proto3" json:"methods,omitempty"`
 	// The Hamiltonian trajectories that diverged after burn-in, over all chains.
 	// Absent if no chain makes any.
-	Divergences   *int64 `protobuf:"varint,17,opt,name=divergences,proto3,oneof" json:"divergences,omitempty"`
+	Divergences *int64 `protobuf:"varint,17,opt,name=divergences,proto3,oneof" json:"divergences,omitempty"`
+	// With detail, the multivariate psrf, if two variables move.
+	Multivariate *Multivariate `protobuf:"bytes,18,opt,name=multivariate,proto3" json:"multivariate,omitempty"`
+	// With detail, the most correlated pairs of variables, strongest first.
+	Correlations  []*Correlation `protobuf:"bytes,19,rep,name=correlations,proto3" json:"correlations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -293,6 +297,157 @@ func (x *Summary) GetDivergences() int64 {
 	return 0
 }
 
+func (x *Summary) GetMultivariate() *Multivariate {
+	if x != nil {
+		return x.Multivariate
+	}
+	return nil
+}
+
+func (x *Summary) GetCorrelations() []*Correlation {
+	if x != nil {
+		return x.Correlations
+	}
+	return nil
+}
+
+// Multivariate is the psrf of the worst linear combination of some variables.
+type Multivariate struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As Brooks and Gelman (1998) define it: a ratio of variances.
+	Mpsrf float64 `protobuf:"fixed64,1,opt,name=mpsrf,proto3" json:"mpsrf,omitempty"`
+	// As coda computes it: a root, with the number of variables for that of chains.
+	MpsrfCoda float64 `protobuf:"fixed64,2,opt,name=mpsrf_coda,json=mpsrfCoda,proto3" json:"mpsrf_coda,omitempty"`
+	// How many variables were taken: the slowest, if there are many.
+	Variables int32 `protobuf:"varint,3,opt,name=variables,proto3" json:"variables,omitempty"`
+	// How many of them are not linear combinations of the others.
+	Dimensions    int32 `protobuf:"varint,4,opt,name=dimensions,proto3" json:"dimensions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Multivariate) Reset() {
+	*x = Multivariate{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Multivariate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Multivariate) ProtoMessage() {}
+
+func (x *Multivariate) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Multivariate.ProtoReflect.Descriptor instead.
+func (*Multivariate) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Multivariate) GetMpsrf() float64 {
+	if x != nil {
+		return x.Mpsrf
+	}
+	return 0
+}
+
+func (x *Multivariate) GetMpsrfCoda() float64 {
+	if x != nil {
+		return x.MpsrfCoda
+	}
+	return 0
+}
+
+func (x *Multivariate) GetVariables() int32 {
+	if x != nil {
+		return x.Variables
+	}
+	return 0
+}
+
+func (x *Multivariate) GetDimensions() int32 {
+	if x != nil {
+		return x.Dimensions
+	}
+	return 0
+}
+
+// Correlation is that of two variables, over all chains.
+type Correlation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One variable.
+	First string `protobuf:"bytes,1,opt,name=first,proto3" json:"first,omitempty"`
+	// The other.
+	Second string `protobuf:"bytes,2,opt,name=second,proto3" json:"second,omitempty"`
+	// Pearson's coefficient.
+	Value         float64 `protobuf:"fixed64,3,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Correlation) Reset() {
+	*x = Correlation{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Correlation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Correlation) ProtoMessage() {}
+
+func (x *Correlation) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Correlation.ProtoReflect.Descriptor instead.
+func (*Correlation) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Correlation) GetFirst() string {
+	if x != nil {
+		return x.First
+	}
+	return ""
+}
+
+func (x *Correlation) GetSecond() string {
+	if x != nil {
+		return x.Second
+	}
+	return ""
+}
+
+func (x *Correlation) GetValue() float64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
 // Dic is the deviance information criterion of Spiegelhalter et al. (2002).
 type Dic struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -316,7 +471,7 @@ type Dic struct {
 
 func (x *Dic) Reset() {
 	*x = Dic{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +483,7 @@ func (x *Dic) String() string {
 func (*Dic) ProtoMessage() {}
 
 func (x *Dic) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +496,7 @@ func (x *Dic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dic.ProtoReflect.Descriptor instead.
 func (*Dic) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{1}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Dic) GetDbar() float64 {
@@ -406,7 +561,7 @@ type Method struct {
 
 func (x *Method) Reset() {
 	*x = Method{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +573,7 @@ func (x *Method) String() string {
 func (*Method) ProtoMessage() {}
 
 func (x *Method) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +586,7 @@ func (x *Method) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Method.ProtoReflect.Descriptor instead.
 func (*Method) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{2}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Method) GetText() string {
@@ -467,7 +622,7 @@ type Worst struct {
 
 func (x *Worst) Reset() {
 	*x = Worst{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +634,7 @@ func (x *Worst) String() string {
 func (*Worst) ProtoMessage() {}
 
 func (x *Worst) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +647,7 @@ func (x *Worst) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worst.ProtoReflect.Descriptor instead.
 func (*Worst) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{3}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Worst) GetRhat() float64 {
@@ -572,14 +727,16 @@ type Variable struct {
 	// For an event always seen, a 95 % lower bound on its probability.
 	LowerBound float64 `protobuf:"fixed64,18,opt,name=lower_bound,json=lowerBound,proto3" json:"lower_bound,omitempty"`
 	// The Gelman-Rubin-Brooks curves, burn-in included.
-	Bgr           *Curve `protobuf:"bytes,19,opt,name=bgr,proto3" json:"bgr,omitempty"`
+	Bgr *Curve `protobuf:"bytes,19,opt,name=bgr,proto3" json:"bgr,omitempty"`
+	// With detail, the other statistics. Absent unless the draws are finite.
+	Detail        *Detail `protobuf:"bytes,20,opt,name=detail,proto3" json:"detail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Variable) Reset() {
 	*x = Variable{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +748,7 @@ func (x *Variable) String() string {
 func (*Variable) ProtoMessage() {}
 
 func (x *Variable) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +761,7 @@ func (x *Variable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Variable.ProtoReflect.Descriptor instead.
 func (*Variable) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{4}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Variable) GetName() string {
@@ -740,6 +897,548 @@ func (x *Variable) GetBgr() *Curve {
 	return nil
 }
 
+func (x *Variable) GetDetail() *Detail {
+	if x != nil {
+		return x.Detail
+	}
+	return nil
+}
+
+// Detail is the statistics of all kept draws that the verdict does not need.
+type Detail struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The upper end of the psrf's 95 % interval.
+	PsrfUpper float64 `protobuf:"fixed64,1,opt,name=psrf_upper,json=psrfUpper,proto3" json:"psrf_upper,omitempty"`
+	// The psrf of the iterations past half the last one, which is coda's default.
+	PsrfAutoburnin float64 `protobuf:"fixed64,2,opt,name=psrf_autoburnin,json=psrfAutoburnin,proto3" json:"psrf_autoburnin,omitempty"`
+	// The upper end of that one's interval.
+	PsrfAutoburninUpper float64 `protobuf:"fixed64,3,opt,name=psrf_autoburnin_upper,json=psrfAutoburninUpper,proto3" json:"psrf_autoburnin_upper,omitempty"`
+	// The same two as the run goes on.
+	PsrfCurve *PsrfCurve `protobuf:"bytes,4,opt,name=psrf_curve,json=psrfCurve,proto3" json:"psrf_curve,omitempty"`
+	// The larger of the rank-normalised and the folded split R-hat.
+	RhatSplit float64 `protobuf:"fixed64,5,opt,name=rhat_split,json=rhatSplit,proto3" json:"rhat_split,omitempty"`
+	// The split R-hat of the draws as they are.
+	RhatBasic float64 `protobuf:"fixed64,6,opt,name=rhat_basic,json=rhatBasic,proto3" json:"rhat_basic,omitempty"`
+	// The same without splitting.
+	RhatUnsplit float64 `protobuf:"fixed64,7,opt,name=rhat_unsplit,json=rhatUnsplit,proto3" json:"rhat_unsplit,omitempty"`
+	// The nested R-hat of the draws as they are.
+	RhatNested float64 `protobuf:"fixed64,8,opt,name=rhat_nested,json=rhatNested,proto3" json:"rhat_nested,omitempty"`
+	// The effective sample size of the mean.
+	EssMean float64 `protobuf:"fixed64,9,opt,name=ess_mean,json=essMean,proto3" json:"ess_mean,omitempty"`
+	// The chains' own effective sizes added up, as coda has it.
+	EssSpectral float64 `protobuf:"fixed64,10,opt,name=ess_spectral,json=essSpectral,proto3" json:"ess_spectral,omitempty"`
+	// The MC error of the mean from the chains' spectral densities, as coda has it.
+	McseSpectral float64 `protobuf:"fixed64,11,opt,name=mcse_spectral,json=mcseSpectral,proto3" json:"mcse_spectral,omitempty"`
+	// The MC error of the mean from batch means, as BUGS has it.
+	McseBatch float64 `protobuf:"fixed64,12,opt,name=mcse_batch,json=mcseBatch,proto3" json:"mcse_batch,omitempty"`
+	// The MC error of the sd.
+	McseSd float64 `protobuf:"fixed64,13,opt,name=mcse_sd,json=mcseSd,proto3" json:"mcse_sd,omitempty"`
+	// The median absolute deviation, times 1.4826.
+	Mad float64 `protobuf:"fixed64,14,opt,name=mad,proto3" json:"mad,omitempty"`
+	// The lower end of the shortest interval with 95 % of the draws.
+	HpdLow float64 `protobuf:"fixed64,15,opt,name=hpd_low,json=hpdLow,proto3" json:"hpd_low,omitempty"`
+	// Its upper end.
+	HpdHigh float64 `protobuf:"fixed64,16,opt,name=hpd_high,json=hpdHigh,proto3" json:"hpd_high,omitempty"`
+	// The 5, 50 and 95 % quantiles.
+	Quantiles []*Quantile `protobuf:"bytes,17,rep,name=quantiles,proto3" json:"quantiles,omitempty"`
+	// The 2.5, 50 and 97.5 % points as BUGS picks them.
+	Percentiles []float64 `protobuf:"fixed64,18,rep,packed,name=percentiles,proto3" json:"percentiles,omitempty"`
+	// The autocorrelation from lag 0 on, averaged over chains.
+	Autocorrelation []float64 `protobuf:"fixed64,19,rep,packed,name=autocorrelation,proto3" json:"autocorrelation,omitempty"`
+	// The tests of each of the first 16 chains.
+	Chains        []*ChainTests `protobuf:"bytes,20,rep,name=chains,proto3" json:"chains,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Detail) Reset() {
+	*x = Detail{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Detail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Detail) ProtoMessage() {}
+
+func (x *Detail) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Detail.ProtoReflect.Descriptor instead.
+func (*Detail) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Detail) GetPsrfUpper() float64 {
+	if x != nil {
+		return x.PsrfUpper
+	}
+	return 0
+}
+
+func (x *Detail) GetPsrfAutoburnin() float64 {
+	if x != nil {
+		return x.PsrfAutoburnin
+	}
+	return 0
+}
+
+func (x *Detail) GetPsrfAutoburninUpper() float64 {
+	if x != nil {
+		return x.PsrfAutoburninUpper
+	}
+	return 0
+}
+
+func (x *Detail) GetPsrfCurve() *PsrfCurve {
+	if x != nil {
+		return x.PsrfCurve
+	}
+	return nil
+}
+
+func (x *Detail) GetRhatSplit() float64 {
+	if x != nil {
+		return x.RhatSplit
+	}
+	return 0
+}
+
+func (x *Detail) GetRhatBasic() float64 {
+	if x != nil {
+		return x.RhatBasic
+	}
+	return 0
+}
+
+func (x *Detail) GetRhatUnsplit() float64 {
+	if x != nil {
+		return x.RhatUnsplit
+	}
+	return 0
+}
+
+func (x *Detail) GetRhatNested() float64 {
+	if x != nil {
+		return x.RhatNested
+	}
+	return 0
+}
+
+func (x *Detail) GetEssMean() float64 {
+	if x != nil {
+		return x.EssMean
+	}
+	return 0
+}
+
+func (x *Detail) GetEssSpectral() float64 {
+	if x != nil {
+		return x.EssSpectral
+	}
+	return 0
+}
+
+func (x *Detail) GetMcseSpectral() float64 {
+	if x != nil {
+		return x.McseSpectral
+	}
+	return 0
+}
+
+func (x *Detail) GetMcseBatch() float64 {
+	if x != nil {
+		return x.McseBatch
+	}
+	return 0
+}
+
+func (x *Detail) GetMcseSd() float64 {
+	if x != nil {
+		return x.McseSd
+	}
+	return 0
+}
+
+func (x *Detail) GetMad() float64 {
+	if x != nil {
+		return x.Mad
+	}
+	return 0
+}
+
+func (x *Detail) GetHpdLow() float64 {
+	if x != nil {
+		return x.HpdLow
+	}
+	return 0
+}
+
+func (x *Detail) GetHpdHigh() float64 {
+	if x != nil {
+		return x.HpdHigh
+	}
+	return 0
+}
+
+func (x *Detail) GetQuantiles() []*Quantile {
+	if x != nil {
+		return x.Quantiles
+	}
+	return nil
+}
+
+func (x *Detail) GetPercentiles() []float64 {
+	if x != nil {
+		return x.Percentiles
+	}
+	return nil
+}
+
+func (x *Detail) GetAutocorrelation() []float64 {
+	if x != nil {
+		return x.Autocorrelation
+	}
+	return nil
+}
+
+func (x *Detail) GetChains() []*ChainTests {
+	if x != nil {
+		return x.Chains
+	}
+	return nil
+}
+
+// PsrfCurve is coda's gelman.plot.
+type PsrfCurve struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last iteration behind each point.
+	Last []int64 `protobuf:"varint,1,rep,packed,name=last,proto3" json:"last,omitempty"`
+	// The psrf.
+	Point []float64 `protobuf:"fixed64,2,rep,packed,name=point,proto3" json:"point,omitempty"`
+	// The upper end of its 95 % interval.
+	Upper         []float64 `protobuf:"fixed64,3,rep,packed,name=upper,proto3" json:"upper,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PsrfCurve) Reset() {
+	*x = PsrfCurve{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PsrfCurve) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PsrfCurve) ProtoMessage() {}
+
+func (x *PsrfCurve) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PsrfCurve.ProtoReflect.Descriptor instead.
+func (*PsrfCurve) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PsrfCurve) GetLast() []int64 {
+	if x != nil {
+		return x.Last
+	}
+	return nil
+}
+
+func (x *PsrfCurve) GetPoint() []float64 {
+	if x != nil {
+		return x.Point
+	}
+	return nil
+}
+
+func (x *PsrfCurve) GetUpper() []float64 {
+	if x != nil {
+		return x.Upper
+	}
+	return nil
+}
+
+// Quantile is an estimate of one, and its precision.
+type Quantile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The probability below it.
+	Probability float64 `protobuf:"fixed64,1,opt,name=probability,proto3" json:"probability,omitempty"`
+	// The estimate.
+	Value float64 `protobuf:"fixed64,2,opt,name=value,proto3" json:"value,omitempty"`
+	// Its effective sample size.
+	Ess float64 `protobuf:"fixed64,3,opt,name=ess,proto3" json:"ess,omitempty"`
+	// Its MC error.
+	Mcse          float64 `protobuf:"fixed64,4,opt,name=mcse,proto3" json:"mcse,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Quantile) Reset() {
+	*x = Quantile{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Quantile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Quantile) ProtoMessage() {}
+
+func (x *Quantile) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Quantile.ProtoReflect.Descriptor instead.
+func (*Quantile) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Quantile) GetProbability() float64 {
+	if x != nil {
+		return x.Probability
+	}
+	return 0
+}
+
+func (x *Quantile) GetValue() float64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
+func (x *Quantile) GetEss() float64 {
+	if x != nil {
+		return x.Ess
+	}
+	return 0
+}
+
+func (x *Quantile) GetMcse() float64 {
+	if x != nil {
+		return x.Mcse
+	}
+	return 0
+}
+
+// ChainTests is what one chain shows by itself.
+type ChainTests struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The spectral density at zero.
+	SpectrumZero float64 `protobuf:"fixed64,1,opt,name=spectrum_zero,json=spectrumZero,proto3" json:"spectrum_zero,omitempty"`
+	// The order of the autoregression behind it.
+	ArOrder int32 `protobuf:"varint,2,opt,name=ar_order,json=arOrder,proto3" json:"ar_order,omitempty"`
+	// Geweke's z-score.
+	Geweke float64 `protobuf:"fixed64,3,opt,name=geweke,proto3" json:"geweke,omitempty"`
+	// Whether it passes Heidelberger and Welch's test of stationarity.
+	Stationary bool `protobuf:"varint,4,opt,name=stationary,proto3" json:"stationary,omitempty"`
+	// That test's p-value.
+	StationaryP float64 `protobuf:"fixed64,5,opt,name=stationary_p,json=stationaryP,proto3" json:"stationary_p,omitempty"`
+	// The kept draw, counted from 1, from which it passes.
+	StationaryFrom float64 `protobuf:"fixed64,6,opt,name=stationary_from,json=stationaryFrom,proto3" json:"stationary_from,omitempty"`
+	// The mean from there on.
+	StationaryMean float64 `protobuf:"fixed64,7,opt,name=stationary_mean,json=stationaryMean,proto3" json:"stationary_mean,omitempty"`
+	// Half the width of that mean's 95 % interval.
+	Halfwidth float64 `protobuf:"fixed64,8,opt,name=halfwidth,proto3" json:"halfwidth,omitempty"`
+	// Whether that is at most a tenth of the mean.
+	HalfwidthPassed bool `protobuf:"varint,9,opt,name=halfwidth_passed,json=halfwidthPassed,proto3" json:"halfwidth_passed,omitempty"`
+	// The accuracy that Raftery and Lewis's figures ask of the 2.5 % quantile.
+	RafteryAccuracy float64 `protobuf:"fixed64,10,opt,name=raftery_accuracy,json=rafteryAccuracy,proto3" json:"raftery_accuracy,omitempty"`
+	// The iterations of burn-in that they advise.
+	RafteryBurnin float64 `protobuf:"fixed64,11,opt,name=raftery_burnin,json=rafteryBurnin,proto3" json:"raftery_burnin,omitempty"`
+	// The iterations in all.
+	RafteryTotal float64 `protobuf:"fixed64,12,opt,name=raftery_total,json=rafteryTotal,proto3" json:"raftery_total,omitempty"`
+	// The independent draws that would do.
+	RafteryLeast float64 `protobuf:"fixed64,13,opt,name=raftery_least,json=rafteryLeast,proto3" json:"raftery_least,omitempty"`
+	// The total over that.
+	RafteryDependence float64 `protobuf:"fixed64,14,opt,name=raftery_dependence,json=rafteryDependence,proto3" json:"raftery_dependence,omitempty"`
+	// The lower end of the shortest interval with 95 % of its draws.
+	HpdLow float64 `protobuf:"fixed64,15,opt,name=hpd_low,json=hpdLow,proto3" json:"hpd_low,omitempty"`
+	// Its upper end.
+	HpdHigh       float64 `protobuf:"fixed64,16,opt,name=hpd_high,json=hpdHigh,proto3" json:"hpd_high,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChainTests) Reset() {
+	*x = ChainTests{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChainTests) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChainTests) ProtoMessage() {}
+
+func (x *ChainTests) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChainTests.ProtoReflect.Descriptor instead.
+func (*ChainTests) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ChainTests) GetSpectrumZero() float64 {
+	if x != nil {
+		return x.SpectrumZero
+	}
+	return 0
+}
+
+func (x *ChainTests) GetArOrder() int32 {
+	if x != nil {
+		return x.ArOrder
+	}
+	return 0
+}
+
+func (x *ChainTests) GetGeweke() float64 {
+	if x != nil {
+		return x.Geweke
+	}
+	return 0
+}
+
+func (x *ChainTests) GetStationary() bool {
+	if x != nil {
+		return x.Stationary
+	}
+	return false
+}
+
+func (x *ChainTests) GetStationaryP() float64 {
+	if x != nil {
+		return x.StationaryP
+	}
+	return 0
+}
+
+func (x *ChainTests) GetStationaryFrom() float64 {
+	if x != nil {
+		return x.StationaryFrom
+	}
+	return 0
+}
+
+func (x *ChainTests) GetStationaryMean() float64 {
+	if x != nil {
+		return x.StationaryMean
+	}
+	return 0
+}
+
+func (x *ChainTests) GetHalfwidth() float64 {
+	if x != nil {
+		return x.Halfwidth
+	}
+	return 0
+}
+
+func (x *ChainTests) GetHalfwidthPassed() bool {
+	if x != nil {
+		return x.HalfwidthPassed
+	}
+	return false
+}
+
+func (x *ChainTests) GetRafteryAccuracy() float64 {
+	if x != nil {
+		return x.RafteryAccuracy
+	}
+	return 0
+}
+
+func (x *ChainTests) GetRafteryBurnin() float64 {
+	if x != nil {
+		return x.RafteryBurnin
+	}
+	return 0
+}
+
+func (x *ChainTests) GetRafteryTotal() float64 {
+	if x != nil {
+		return x.RafteryTotal
+	}
+	return 0
+}
+
+func (x *ChainTests) GetRafteryLeast() float64 {
+	if x != nil {
+		return x.RafteryLeast
+	}
+	return 0
+}
+
+func (x *ChainTests) GetRafteryDependence() float64 {
+	if x != nil {
+		return x.RafteryDependence
+	}
+	return 0
+}
+
+func (x *ChainTests) GetHpdLow() float64 {
+	if x != nil {
+		return x.HpdLow
+	}
+	return 0
+}
+
+func (x *ChainTests) GetHpdHigh() float64 {
+	if x != nil {
+		return x.HpdHigh
+	}
+	return 0
+}
+
 // Curve is a Gelman-Rubin-Brooks diagram. Each point describes a window, the
 // second half of the run up to some iteration.
 type Curve struct {
@@ -760,7 +1459,7 @@ type Curve struct {
 
 func (x *Curve) Reset() {
 	*x = Curve{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +1471,7 @@ func (x *Curve) String() string {
 func (*Curve) ProtoMessage() {}
 
 func (x *Curve) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +1484,7 @@ func (x *Curve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Curve.ProtoReflect.Descriptor instead.
 func (*Curve) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{5}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Curve) GetFirst() []int64 {
@@ -840,7 +1539,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -852,7 +1551,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -865,7 +1564,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{6}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Finding) GetKind() FindingKind {
@@ -915,7 +1614,7 @@ type Dispersion struct {
 
 func (x *Dispersion) Reset() {
 	*x = Dispersion{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1626,7 @@ func (x *Dispersion) String() string {
 func (*Dispersion) ProtoMessage() {}
 
 func (x *Dispersion) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1639,7 @@ func (x *Dispersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dispersion.ProtoReflect.Descriptor instead.
 func (*Dispersion) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{7}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Dispersion) GetOverdispersed() bool {
@@ -997,7 +1696,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1009,7 +1708,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1022,7 +1721,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{8}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Condition) GetText() string {
@@ -1065,7 +1764,7 @@ var File_mixwell_v1_summary_proto protoreflect.FileDescriptor
 const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18mixwell/v1/summary.proto\x12\n" +
-	"mixwell.v1\"\xf7\x04\n" +
+	"mixwell.v1\"\xf2\x05\n" +
 	"\aSummary\x12\x1c\n" +
 	"\tconverged\x18\x01 \x01(\bR\tconverged\x122\n" +
 	"\tvariables\x18\x02 \x03(\v2\x14.mixwell.v1.VariableR\tvariables\x12\x16\n" +
@@ -1085,8 +1784,22 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\x05given\x18\x0e \x01(\v2\x15.mixwell.v1.ConditionR\x05given\x12!\n" +
 	"\x03dic\x18\x0f \x01(\v2\x0f.mixwell.v1.DicR\x03dic\x12,\n" +
 	"\amethods\x18\x10 \x03(\v2\x12.mixwell.v1.MethodR\amethods\x12%\n" +
-	"\vdivergences\x18\x11 \x01(\x03H\x00R\vdivergences\x88\x01\x01B\x0e\n" +
-	"\f_divergences\"\x8e\x01\n" +
+	"\vdivergences\x18\x11 \x01(\x03H\x00R\vdivergences\x88\x01\x01\x12<\n" +
+	"\fmultivariate\x18\x12 \x01(\v2\x18.mixwell.v1.MultivariateR\fmultivariate\x12;\n" +
+	"\fcorrelations\x18\x13 \x03(\v2\x17.mixwell.v1.CorrelationR\fcorrelationsB\x0e\n" +
+	"\f_divergences\"\x81\x01\n" +
+	"\fMultivariate\x12\x14\n" +
+	"\x05mpsrf\x18\x01 \x01(\x01R\x05mpsrf\x12\x1d\n" +
+	"\n" +
+	"mpsrf_coda\x18\x02 \x01(\x01R\tmpsrfCoda\x12\x1c\n" +
+	"\tvariables\x18\x03 \x01(\x05R\tvariables\x12\x1e\n" +
+	"\n" +
+	"dimensions\x18\x04 \x01(\x05R\n" +
+	"dimensions\"Q\n" +
+	"\vCorrelation\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\tR\x05first\x12\x16\n" +
+	"\x06second\x18\x02 \x01(\tR\x06second\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\x01R\x05value\"\x8e\x01\n" +
 	"\x03Dic\x12\x12\n" +
 	"\x04dbar\x18\x01 \x01(\x01R\x04dbar\x12\x12\n" +
 	"\x04dhat\x18\x02 \x01(\x01R\x04dhat\x12\x0e\n" +
@@ -1103,7 +1816,7 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\rrhat_variable\x18\x02 \x01(\tR\frhatVariable\x12\x19\n" +
 	"\bess_bulk\x18\x03 \x01(\x01R\aessBulk\x12!\n" +
 	"\fess_variable\x18\x04 \x01(\tR\vessVariable\x12 \n" +
-	"\vapproximate\x18\x05 \x01(\bR\vapproximate\"\x86\x04\n" +
+	"\vapproximate\x18\x05 \x01(\bR\vapproximate\"\xb2\x04\n" +
 	"\bVariable\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05event\x18\x02 \x01(\bR\x05event\x12\x12\n" +
@@ -1129,7 +1842,66 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"upperBound\x12\x1f\n" +
 	"\vlower_bound\x18\x12 \x01(\x01R\n" +
 	"lowerBound\x12#\n" +
-	"\x03bgr\x18\x13 \x01(\v2\x11.mixwell.v1.CurveR\x03bgr\"w\n" +
+	"\x03bgr\x18\x13 \x01(\v2\x11.mixwell.v1.CurveR\x03bgr\x12*\n" +
+	"\x06detail\x18\x14 \x01(\v2\x12.mixwell.v1.DetailR\x06detail\"\xcd\x05\n" +
+	"\x06Detail\x12\x1d\n" +
+	"\n" +
+	"psrf_upper\x18\x01 \x01(\x01R\tpsrfUpper\x12'\n" +
+	"\x0fpsrf_autoburnin\x18\x02 \x01(\x01R\x0epsrfAutoburnin\x122\n" +
+	"\x15psrf_autoburnin_upper\x18\x03 \x01(\x01R\x13psrfAutoburninUpper\x124\n" +
+	"\n" +
+	"psrf_curve\x18\x04 \x01(\v2\x15.mixwell.v1.PsrfCurveR\tpsrfCurve\x12\x1d\n" +
+	"\n" +
+	"rhat_split\x18\x05 \x01(\x01R\trhatSplit\x12\x1d\n" +
+	"\n" +
+	"rhat_basic\x18\x06 \x01(\x01R\trhatBasic\x12!\n" +
+	"\frhat_unsplit\x18\a \x01(\x01R\vrhatUnsplit\x12\x1f\n" +
+	"\vrhat_nested\x18\b \x01(\x01R\n" +
+	"rhatNested\x12\x19\n" +
+	"\bess_mean\x18\t \x01(\x01R\aessMean\x12!\n" +
+	"\fess_spectral\x18\n" +
+	" \x01(\x01R\vessSpectral\x12#\n" +
+	"\rmcse_spectral\x18\v \x01(\x01R\fmcseSpectral\x12\x1d\n" +
+	"\n" +
+	"mcse_batch\x18\f \x01(\x01R\tmcseBatch\x12\x17\n" +
+	"\amcse_sd\x18\r \x01(\x01R\x06mcseSd\x12\x10\n" +
+	"\x03mad\x18\x0e \x01(\x01R\x03mad\x12\x17\n" +
+	"\ahpd_low\x18\x0f \x01(\x01R\x06hpdLow\x12\x19\n" +
+	"\bhpd_high\x18\x10 \x01(\x01R\ahpdHigh\x122\n" +
+	"\tquantiles\x18\x11 \x03(\v2\x14.mixwell.v1.QuantileR\tquantiles\x12 \n" +
+	"\vpercentiles\x18\x12 \x03(\x01R\vpercentiles\x12(\n" +
+	"\x0fautocorrelation\x18\x13 \x03(\x01R\x0fautocorrelation\x12.\n" +
+	"\x06chains\x18\x14 \x03(\v2\x16.mixwell.v1.ChainTestsR\x06chains\"K\n" +
+	"\tPsrfCurve\x12\x12\n" +
+	"\x04last\x18\x01 \x03(\x03R\x04last\x12\x14\n" +
+	"\x05point\x18\x02 \x03(\x01R\x05point\x12\x14\n" +
+	"\x05upper\x18\x03 \x03(\x01R\x05upper\"h\n" +
+	"\bQuantile\x12 \n" +
+	"\vprobability\x18\x01 \x01(\x01R\vprobability\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value\x12\x10\n" +
+	"\x03ess\x18\x03 \x01(\x01R\x03ess\x12\x12\n" +
+	"\x04mcse\x18\x04 \x01(\x01R\x04mcse\"\xc1\x04\n" +
+	"\n" +
+	"ChainTests\x12#\n" +
+	"\rspectrum_zero\x18\x01 \x01(\x01R\fspectrumZero\x12\x19\n" +
+	"\bar_order\x18\x02 \x01(\x05R\aarOrder\x12\x16\n" +
+	"\x06geweke\x18\x03 \x01(\x01R\x06geweke\x12\x1e\n" +
+	"\n" +
+	"stationary\x18\x04 \x01(\bR\n" +
+	"stationary\x12!\n" +
+	"\fstationary_p\x18\x05 \x01(\x01R\vstationaryP\x12'\n" +
+	"\x0fstationary_from\x18\x06 \x01(\x01R\x0estationaryFrom\x12'\n" +
+	"\x0fstationary_mean\x18\a \x01(\x01R\x0estationaryMean\x12\x1c\n" +
+	"\thalfwidth\x18\b \x01(\x01R\thalfwidth\x12)\n" +
+	"\x10halfwidth_passed\x18\t \x01(\bR\x0fhalfwidthPassed\x12)\n" +
+	"\x10raftery_accuracy\x18\n" +
+	" \x01(\x01R\x0frafteryAccuracy\x12%\n" +
+	"\x0eraftery_burnin\x18\v \x01(\x01R\rrafteryBurnin\x12#\n" +
+	"\rraftery_total\x18\f \x01(\x01R\frafteryTotal\x12#\n" +
+	"\rraftery_least\x18\r \x01(\x01R\frafteryLeast\x12-\n" +
+	"\x12raftery_dependence\x18\x0e \x01(\x01R\x11rafteryDependence\x12\x17\n" +
+	"\ahpd_low\x18\x0f \x01(\x01R\x06hpdLow\x12\x19\n" +
+	"\bhpd_high\x18\x10 \x01(\x01R\ahpdHigh\"w\n" +
 	"\x05Curve\x12\x14\n" +
 	"\x05first\x18\x01 \x03(\x03R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x03(\x03R\x04last\x12\x16\n" +
@@ -1181,34 +1953,46 @@ func file_mixwell_v1_summary_proto_rawDescGZIP() []byte {
 }
 
 var file_mixwell_v1_summary_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_mixwell_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_mixwell_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_mixwell_v1_summary_proto_goTypes = []any{
-	(FindingKind)(0),   // 0: mixwell.v1.FindingKind
-	(*Summary)(nil),    // 1: mixwell.v1.Summary
-	(*Dic)(nil),        // 2: mixwell.v1.Dic
-	(*Method)(nil),     // 3: mixwell.v1.Method
-	(*Worst)(nil),      // 4: mixwell.v1.Worst
-	(*Variable)(nil),   // 5: mixwell.v1.Variable
-	(*Curve)(nil),      // 6: mixwell.v1.Curve
-	(*Finding)(nil),    // 7: mixwell.v1.Finding
-	(*Dispersion)(nil), // 8: mixwell.v1.Dispersion
-	(*Condition)(nil),  // 9: mixwell.v1.Condition
+	(FindingKind)(0),     // 0: mixwell.v1.FindingKind
+	(*Summary)(nil),      // 1: mixwell.v1.Summary
+	(*Multivariate)(nil), // 2: mixwell.v1.Multivariate
+	(*Correlation)(nil),  // 3: mixwell.v1.Correlation
+	(*Dic)(nil),          // 4: mixwell.v1.Dic
+	(*Method)(nil),       // 5: mixwell.v1.Method
+	(*Worst)(nil),        // 6: mixwell.v1.Worst
+	(*Variable)(nil),     // 7: mixwell.v1.Variable
+	(*Detail)(nil),       // 8: mixwell.v1.Detail
+	(*PsrfCurve)(nil),    // 9: mixwell.v1.PsrfCurve
+	(*Quantile)(nil),     // 10: mixwell.v1.Quantile
+	(*ChainTests)(nil),   // 11: mixwell.v1.ChainTests
+	(*Curve)(nil),        // 12: mixwell.v1.Curve
+	(*Finding)(nil),      // 13: mixwell.v1.Finding
+	(*Dispersion)(nil),   // 14: mixwell.v1.Dispersion
+	(*Condition)(nil),    // 15: mixwell.v1.Condition
 }
 var file_mixwell_v1_summary_proto_depIdxs = []int32{
-	5, // 0: mixwell.v1.Summary.variables:type_name -> mixwell.v1.Variable
-	4, // 1: mixwell.v1.Summary.worst:type_name -> mixwell.v1.Worst
-	7, // 2: mixwell.v1.Summary.findings:type_name -> mixwell.v1.Finding
-	8, // 3: mixwell.v1.Summary.starts:type_name -> mixwell.v1.Dispersion
-	9, // 4: mixwell.v1.Summary.given:type_name -> mixwell.v1.Condition
-	2, // 5: mixwell.v1.Summary.dic:type_name -> mixwell.v1.Dic
-	3, // 6: mixwell.v1.Summary.methods:type_name -> mixwell.v1.Method
-	6, // 7: mixwell.v1.Variable.bgr:type_name -> mixwell.v1.Curve
-	0, // 8: mixwell.v1.Finding.kind:type_name -> mixwell.v1.FindingKind
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	7,  // 0: mixwell.v1.Summary.variables:type_name -> mixwell.v1.Variable
+	6,  // 1: mixwell.v1.Summary.worst:type_name -> mixwell.v1.Worst
+	13, // 2: mixwell.v1.Summary.findings:type_name -> mixwell.v1.Finding
+	14, // 3: mixwell.v1.Summary.starts:type_name -> mixwell.v1.Dispersion
+	15, // 4: mixwell.v1.Summary.given:type_name -> mixwell.v1.Condition
+	4,  // 5: mixwell.v1.Summary.dic:type_name -> mixwell.v1.Dic
+	5,  // 6: mixwell.v1.Summary.methods:type_name -> mixwell.v1.Method
+	2,  // 7: mixwell.v1.Summary.multivariate:type_name -> mixwell.v1.Multivariate
+	3,  // 8: mixwell.v1.Summary.correlations:type_name -> mixwell.v1.Correlation
+	12, // 9: mixwell.v1.Variable.bgr:type_name -> mixwell.v1.Curve
+	8,  // 10: mixwell.v1.Variable.detail:type_name -> mixwell.v1.Detail
+	9,  // 11: mixwell.v1.Detail.psrf_curve:type_name -> mixwell.v1.PsrfCurve
+	10, // 12: mixwell.v1.Detail.quantiles:type_name -> mixwell.v1.Quantile
+	11, // 13: mixwell.v1.Detail.chains:type_name -> mixwell.v1.ChainTests
+	0,  // 14: mixwell.v1.Finding.kind:type_name -> mixwell.v1.FindingKind
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_mixwell_v1_summary_proto_init() }
@@ -1223,7 +2007,7 @@ func file_mixwell_v1_summary_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mixwell_v1_summary_proto_rawDesc), len(file_mixwell_v1_summary_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
