@@ -71,10 +71,9 @@ func New(b *kernel.Builder, groups []*Group, summed []kernel.Summed) *Kernel {
 	k.p, k.g, k.jump, k.speed, k.turn = m.Scratch(c.size), m.Scratch(c.size), m.Scratch(c.size), m.Scratch(c.size), m.Scratch(c.size)
 	k.lp, k.energy, k.stride, k.chance, k.blewUp = m.Scratch(1), m.Scratch(1), m.Scratch(1), m.Scratch(1), m.Scratch(1)
 	k.position, k.gradient, k.density, k.current, k.stepSize = m.Saved(c.size), m.Saved(c.size), m.Saved(1), m.Saved(1), m.Saved(1)
-	k.centring, k.metric, k.tuner = newCentring(c), newMetric(c, k.position, k.gradient), newTuner(m, c.size)
-
 	k.locate = m.Compile(k.q.Set(c.locate()))
 	k.slope = m.Compile(k.g.Set(gradient))
+	k.centring, k.metric, k.tuner = newCentring(c), newMetric(c, k.position, k.gradient, k.slope.Work), newTuner(m, c.size)
 	k.slopeAndDensity = m.Compile(k.g.Set(gradient), k.lp.Set(density(false)))
 	k.adopt = m.Compile(k.position.Set(k.q.Value()), k.gradient.Set(k.g.Value()), k.density.Set(k.lp.Value()))
 	k.compileTrajectory(c, scope.Elements(c.elements()))

@@ -74,6 +74,10 @@ func (k *Kernel) tune(r *kernel.Runner, steps int) {
 	k.metric.watch(r, int(scalars[atClock]), chance.Sum())
 }
 
+// costShare is about how fast the cost of a draw grows with its trajectory, since
+// a draw also has to be kept and judged.
+const costShare = 0.8
+
 // lengthening is the slope of the criterion in the logarithm of the duration, from -1 to 1.
 func (k *Kernel) lengthening(r *kernel.Runner, steps int, gain float64) float64 {
 	chance, stride := &r.Rows(k.chance)[0], &r.Rows(k.stride)[0]
@@ -92,7 +96,7 @@ func (k *Kernel) lengthening(r *kernel.Runner, steps int, gain float64) float64 
 		if slowness := variances[j][0] / *mean; slowness < math.MaxFloat32 {
 			weight := float64(slowness * slowness * slowness)
 			weight *= weight
-			slope, weights = slope+float64(weight*(float64(2*float64(steps)*growth)-squared) / *mean), weights+weight
+			slope, weights = slope+float64(weight*(float64(2*float64(steps)*growth)-float64(costShare*squared)) / *mean), weights+weight
 		}
 	}
 	if !(weights > 0) || math.IsNaN(slope) {
@@ -110,7 +114,7 @@ type Scout struct {
 
 // Scout adds the programs of a scout.
 func (k *Kernel) Scout(b *kernel.Builder) Scout {
-	m, scale := b.Module, k.metric.scale
+	m, scale := b.Module, k.metric.frame.scale
 	moves, turns := m.Scratch(k.q.Len()), m.Scratch(k.q.Len())
 	jump, turn := k.jump.Value().Square(), k.turn.Value().Square()
 	usable := jump.Add(turn).IsFinite()

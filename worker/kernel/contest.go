@@ -154,7 +154,7 @@ func (c *Contest) referee(r *Runner, s *lanes.Row, work float64) {
 			s[atChallenging] = 1
 			c.Challenger.Disturbed(r)
 		}
-	case costs[1] > 1.5*costs[0]:
+	case costs[1] > costs[0]:
 		s[atChallenging] = 0
 	case diverges:
 		s[atPeriod] = math.Ceil(s[atSweepWork] / perStep)

@@ -41,7 +41,7 @@ func (b *Builder) Whole() *Density {
 func (b *Builder) Density(p Pass) *Density {
 	if len(p) > 1 {
 		for _, known := range b.passes {
-			if slices.EqualFunc(known.pass, p, func(x, y Unit) bool { return slices.Equal(x.Nodes, y.Nodes) }) {
+			if known.pass.sameNodes(p) {
 				return known.density
 			}
 		}
@@ -89,7 +89,7 @@ func (b *Builder) Seal() {
 	for _, d := range b.singles {
 		b.compile(d.Density, b.Scope().Total(d.terms))
 	}
-	b.singles, b.passes, b.colours, b.unitOf = nil, nil, nil, nil
+	b.singles, b.passes, b.colours, b.unitOf, b.lastAsked, b.lastChildren = nil, nil, nil, nil, nil, nil
 	b.Module.Seal()
 }
 

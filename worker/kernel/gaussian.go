@@ -92,7 +92,7 @@ func (b *Builder) quadratic(p Pass) (*quadratic, dist.Law) {
 			q.precision = append(q.precision, tape.NewTotals(q.n))
 		}
 	}
-	for k, s := range append(own, children...) {
+	for k, s := range slices.Concat(own, children) {
 		law := a.scope.Law(s.Terms)
 		switch isOwn, confined := k < len(own), law.Bounded() || law.Dist == dist.Uniform; {
 		case isOwn && confined && q.d == 1 && len(own) == 1:

@@ -74,7 +74,9 @@ type Builder struct {
 	passes       []passDensity
 	singles      []*singleDensity
 	colours      []uint64 // by term, while passes are made
-	unitOf       []int32  // by term, while shares are made
+	lastAsked    Pass
+	lastChildren []Share
+	unitOf       []int32 // by term, while shares are made
 }
 
 // NewBuilder returns a builder for g. If forward is set, nodes that nothing

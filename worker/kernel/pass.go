@@ -126,7 +126,17 @@ func (b *Builder) ownShares(p Pass) []Share {
 	return b.shares(p, func(terms []int32, u Unit) []int32 { return append(terms, u.Nodes...) })
 }
 
-func (b *Builder) childShares(p Pass) []Share { return b.shares(p, b.children) }
+// Each kind of kernel asks in turn, so the last answer is kept.
+func (b *Builder) childShares(p Pass) []Share {
+	if !p.sameNodes(b.lastAsked) {
+		b.lastAsked, b.lastChildren = p, b.shares(p, b.children)
+	}
+	return b.lastChildren
+}
+
+func (p Pass) sameNodes(q Pass) bool {
+	return slices.EqualFunc(p, q, func(x, y Unit) bool { return slices.Equal(x.Nodes, y.Nodes) })
+}
 
 func (b *Builder) shares(p Pass, appendTerms func([]int32, Unit) []int32) []Share {
 	if b.unitOf == nil {
@@ -141,6 +151,7 @@ func (b *Builder) shares(p Pass, appendTerms func([]int32, Unit) []int32) []Shar
 		}
 	}
 	var shares []Share
+	slices.Sort(terms) // far quicker than ByBatch's own sort, which then has little to do
 	for _, group := range b.Graph.ByBatch(terms) {
 		units := make([]int32, len(group))
 		for k, term := range group {

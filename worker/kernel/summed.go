@@ -72,3 +72,10 @@ func (b *Builder) IntegrateOut(p Pass) *Summed {
 		return confined.LogMass()
 	}}
 }
+
+// Surprise is minus the logarithm of the chance of a pass's present values, given
+// all the rest. On average it is the entropy of the pass.
+func (b *Builder) Surprise(s Summed) *tape.Value {
+	n := len(s.Pass)
+	return s.LogMarginal(b.Scope).Sub(conditional(b.Scope(), b.Shares(s.Pass), n)).Sum(n)
+}

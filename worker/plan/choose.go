@@ -45,10 +45,9 @@ func (p *Plan) add(pass kernel.Pass, k kernel.Kernel, name, reason string) {
 	}
 }
 
-// maySum notes that the nodes of the last kernel added can be summed out.
 func (p *Plan) maySum(s *kernel.Summed) {
-	if p.model.Sampler == model.Auto {
-		p.steps[len(p.steps)-1].summed = s
+	if s != nil {
+		p.Summable = append(p.Summable, *s)
 	}
 }
 

@@ -13,8 +13,7 @@ import (
 // step is a kernel of the sweep, with what it moves.
 type step struct {
 	kernel.Kernel
-	nodes  []int32
-	summed *kernel.Summed // if its nodes can be summed out
+	nodes []int32
 }
 
 const (
@@ -23,7 +22,7 @@ const (
 	// From manyWalkers costly one-at-a-time proposals a sweep, gradients always win.
 	manyWalkers = 6
 	// perColumn is the work of storing and judging one column of one draw.
-	perColumn = 400
+	perColumn = 800
 )
 
 // addContest lets Hamiltonian Monte Carlo compete with the sweep in burn-in.
@@ -79,12 +78,12 @@ func (p *Plan) addContest() {
 func (p *Plan) chooseSummed() []kernel.Summed {
 	var chosen []kernel.Summed
 	taken := make([]bool, p.Graph.Len())
-	for _, s := range p.steps {
-		if s.summed != nil && !slices.ContainsFunc(s.summed.Terms, func(term int32) bool { return taken[term] }) {
-			for _, term := range s.summed.Terms {
+	for _, s := range p.Summable {
+		if !slices.ContainsFunc(s.Terms, func(term int32) bool { return taken[term] }) {
+			for _, term := range s.Terms {
 				taken[term] = true
 			}
-			chosen = append(chosen, *s.summed)
+			chosen = append(chosen, s)
 		}
 	}
 	return chosen

@@ -23,9 +23,11 @@ type Plan struct {
 	// the element moves by any kind of random walk.
 	Proposed, Walked []bool
 	// Tied says, by slot, whether an element cannot move alone, as in a simplex.
-	Tied    []bool
-	Sums    []Sum
-	Choices []Choice
+	Tied []bool
+	Sums []Sum
+	// Summable lists the passes whose marginals are known.
+	Summable []kernel.Summed
+	Choices  []Choice
 	// Contest is the whole of Sweep but for Forward, if gradients may take over.
 	Contest *kernel.Contest
 

@@ -1,11 +1,13 @@
 package start
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/tape"
+	"github.com/mixwell/mixwell/worker/kernel"
 	"github.com/mixwell/mixwell/worker/plan"
 )
 
@@ -18,10 +20,10 @@ const (
 
 // scout measures where a chain has got to, on the free scale.
 type scout struct {
-	origin, sum, squares  *tape.Array
-	logVolume             *tape.Array
-	begin, watch, measure *tape.Program
-	dimension             int
+	origin, sum, squares         *tape.Array
+	logVolume, entropy           *tape.Array
+	begin, watch, measure, weigh *tape.Program
+	dimension                    int
 }
 
 // continuous says, by slot, which elements have a width.
@@ -41,8 +43,9 @@ func continuous(p *plan.Plan) []float64 {
 
 func newScout(p *plan.Plan) scout {
 	m, n := p.Module, len(p.Graph.Free)
-	s := scout{origin: m.Scratch(n), sum: m.Scratch(n), squares: m.Scratch(n), logVolume: m.Scratch(1)}
+	s := scout{origin: m.Scratch(n), sum: m.Scratch(n), squares: m.Scratch(n), logVolume: m.Scratch(1), entropy: m.Scratch(1)}
 	scale, mask := p.FreeScale(tape.Sequence(0, n)), tape.Floats(continuous(p))
+	scale = kernel.Scale{Low: mask.Select(scale.Low, kernel.OwnScale.Low), High: mask.Select(scale.High, kernel.OwnScale.High)}
 	s.dimension = int(mask.Sum(n).At(0))
 	free := scale.Free(p.State.Value())
 	offset := free.Sub(s.origin.Value())
@@ -55,7 +58,20 @@ func newScout(p *plan.Plan) scout {
 	guess := p.Step.Value().Times(0.2)
 	width := spread.IsFinite().Select(spread, zero).Max(guess)
 	width = zero.Less(width).Select(width, p.Width.Value())
-	volume := mask.Select(width.Log().Add(scale.LogSlope(p.State.Value())), zero)
+	// Discrete nodes have volume too, or a mode in which every label is certain
+	// would beat the real one. It is exact where they can be summed out.
+	entropy, unsummed := zero, slices.Repeat([]float64{1}, n)
+	for _, summed := range p.Summable {
+		if slots := p.Graph.Slots(summed.Pass.Elements()); mask.At(int(slots[0])) == 0 {
+			entropy = entropy.Add(p.Surprise(summed))
+			for _, slot := range slots {
+				unsummed[slot] = 0
+			}
+		}
+	}
+	s.weigh = m.Compile(s.entropy.Set(entropy))
+	counts := spread.Square().Times(2 * math.Pi * math.E).Log1p().Times(0.5)
+	volume := mask.Select(width.Log().Add(scale.LogSlope(p.State.Value())), counts.MulZero(tape.Floats(unsummed)))
 	s.measure = m.Compile(
 		p.Width.Set(width),
 		p.Centre.Set(s.origin.Value().Add(mean)),
@@ -69,6 +85,7 @@ type mode struct {
 	// logMass is a rough estimate: density times volume. Density alone would
 	// prefer the neck of a funnel to everything else.
 	logMass lanes.Row
+	climb   lanes.Row // what the density still gained while the mode was measured
 }
 
 func (s *search) scoutMode() (mode, error) {
@@ -89,7 +106,7 @@ func (s *search) scoutMode() (mode, error) {
 		}
 		if sweep == descending {
 			r.Run(s.scout.begin)
-			_, arrival = s.valid()
+			arrival = s.height()
 		}
 		s.tick(measuringGain)
 		s.plan.Scout.Step(r)
@@ -97,26 +114,52 @@ func (s *search) scoutMode() (mode, error) {
 	}
 	r.Run(s.scout.measure)
 	m := mode{state: slices.Clone(s.state), centre: slices.Clone(r.Rows(s.plan.Centre)), width: slices.Clone(r.Rows(s.plan.Width))}
-	ok, density := s.valid()
-	for lane := range m.logMass {
+	for lane, height := range s.height() {
 		// A scout that was still on its way down has measured its path, not a mode.
-		if m.logMass[lane] = math.Inf(-1); ok[lane] && !math.IsNaN(arrival[lane]) {
-			m.logMass[lane] = min(density[lane], arrival[lane]) + r.Rows(s.scout.logVolume)[0][lane]
-		}
+		m.logMass[lane], m.climb[lane] = min(height, arrival[lane])+r.Rows(s.scout.logVolume)[0][lane], height-arrival[lane]
 	}
 	return m, nil
 }
 
+// height is the log density with the finite latent nodes summed out.
+func (s *search) height() lanes.Row {
+	_, height := s.valid()
+	s.r.Run(s.scout.weigh)
+	for lane, entropy := range s.r.Rows(s.scout.entropy)[0] {
+		if height[lane] += entropy; math.IsNaN(height[lane] - height[lane]) {
+			height[lane] = math.Inf(-1)
+		}
+	}
+	return height
+}
+
+// margin is how far below the best a mode's log mass may be and still count. The
+// estimates are noisy, and a mode with a thousandth of the mass matters.
+func (s *search) margin() float64 { return 12 + 3*math.Sqrt(float64(s.scout.dimension)) }
+
+func heaviest(modes []mode, lane int) mode {
+	return slices.MaxFunc(modes, func(a, b mode) int { return cmp.Compare(a.logMass[lane], b.logMass[lane]) })
+}
+
+// trapped reports whether some lane has only come to rest in modes that are
+// nothing beside another lane's. It then searches on; it never takes the other's.
+func (s *search) trapped(modes []mode) bool {
+	best, worst := math.Inf(-1), math.Inf(1)
+	for lane := range s.chains {
+		m := heaviest(modes, lane)
+		if best = max(best, m.logMass[lane]); !(m.climb[lane] > s.margin()) {
+			worst = min(worst, m.logMass[lane])
+		}
+	}
+	// With inits, the lanes are where the user put them.
+	return worst < best-s.margin() && len(s.model.Inits) == 0
+}
+
 // choose moves each lane to one of its own modes.
 func (s *search) choose(modes []mode) {
-	// The estimates are noisy, and a mode with a thousandth of the mass still matters.
-	margin := 12 + 3*math.Sqrt(float64(s.scout.dimension))
 	for lane, c := range s.chains {
-		best := math.Inf(-1)
-		for _, m := range modes {
-			best = max(best, m.logMass[lane])
-		}
-		worthy := slices.DeleteFunc(slices.Clone(modes), func(m mode) bool { return m.logMass[lane] < best-margin })
+		least := heaviest(modes, lane).logMass[lane] - s.margin()
+		worthy := slices.DeleteFunc(slices.Clone(modes), func(m mode) bool { return m.logMass[lane] < least })
 		chosen := worthy[0]
 		if c.Index%2 == 1 {
 			chosen = mostUnusual(worthy, lane)

@@ -157,11 +157,12 @@ func (s *search) retry(done laneSet, floor lanes.Row, tries int, change func(try
 	return done
 }
 
-// explore scouts from as many wild points as a fixed amount of work allows.
+// explore scouts from as many wild points as a fixed amount of work allows, and
+// from more while some lane has found nothing but traps.
 func (s *search) explore() ([]mode, error) {
-	const budget, fewest, most = 6_000_000, 2, 64
+	const budget, fewest, most, mostExtra = 6_000_000, 2, 64, 10
 	var modes []mode
-	for began, wanted := s.r.Work, 1; len(modes) < wanted; {
+	for began, wanted := s.r.Work, 1; len(modes) < wanted || len(modes) < wanted+mostExtra && s.trapped(modes); {
 		if err := s.beginWild(len(modes), modes); err != nil {
 			return nil, err
 		}
