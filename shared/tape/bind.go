@@ -14,6 +14,9 @@ func (m *Machine) bind(stages []stage) []boundStage {
 		if last := len(bound) - 1; last < 0 || s.n > tileRows || bound[last].n != s.n {
 			bound = append(bound, boundStage{n: s.n}) // stages of one tile can run on as one
 		}
+		if tiles := s.n / tileRows; s.work >= worthSharing && tiles >= 4 {
+			bound[len(bound)-1].shared = &sharedStage{machine: m, stage: s, tiles: tiles, claim: max(tiles*claimWork/s.work, 1)}
+		}
 		calls := &bound[len(bound)-1].calls
 		for _, in := range s.code {
 			*calls = append(*calls, m.bindInstruction(in))
@@ -48,7 +51,18 @@ func (m *Machine) bindInstruction(in instruction) boundCall {
 	return boundCall{run: in.custom.routine.bind(m.set, m.rowsOf(in.dst), args)}
 }
 
-func (m *Machine) rowsOf(o operand) []lanes.Row { return m.rows[m.module.final(o.at):][:o.n] }
+func (m *Machine) rowsOf(o operand) []lanes.Row {
+	switch {
+	case o.rows != nil:
+		return o.rows
+	case o.private && m.private != nil:
+		if m.private[o.at] == nil {
+			m.private[o.at] = lanes.NewRows(o.n)
+		}
+		return m.private[o.at]
+	}
+	return m.rows[m.module.final(o.at):][:o.n]
+}
 
 func (m *Machine) operand(o operand) lanes.Operand {
 	switch o.form {
@@ -64,27 +78,28 @@ func (m *Machine) operand(o operand) lanes.Operand {
 	return lanes.Column(m.rowsOf(o))
 }
 
-// element returns element i of the tile that begins at from.
-func (m *Machine) element(o *operand, from, i int) *lanes.Row {
-	at := m.module.final(o.at)
-	switch o.form {
-	case column:
-		at += from + i
-	case tile:
-		at += i
+// stream returns a function that gives the rows of an operand, from the current tile on.
+func (m *Machine) stream(o operand) func(from int) []lanes.Row {
+	rows := m.rowsOf(o)
+	if o.form == column {
+		return func(from int) []lanes.Row { return rows[from:] }
 	}
-	return &m.rows[at]
+	return func(int) []lanes.Row { return rows }
 }
 
 func (m *Machine) bindFunction(in instruction) lanes.Func {
-	rows := make([]*lanes.Row, len(in.in))
-	args := make([]float64, len(in.in))
+	out, streams := m.stream(in.dst), make([]func(int) []lanes.Row, len(in.in))
+	for k, o := range in.in {
+		streams[k] = m.stream(o)
+	}
+	rows, args := make([]*lanes.Row, len(in.in)), make([]float64, len(in.in))
 	return func(_ *lanes.Call, from, n int) {
 		for i := range n {
-			for k := range rows {
-				rows[k] = m.element(&in.in[k], from, i)
+			for k, stream := range streams {
+				tile := stream(from)
+				rows[k] = &tile[min(i, len(tile)-1)] // one row stands for all
 			}
-			dst := m.element(&in.dst, from, i)
+			dst := &out(from)[i]
 			for lane := range lanes.Width {
 				for k, row := range rows {
 					args[k] = row[lane]
@@ -129,9 +144,9 @@ func (m *Machine) bindLogSum(in instruction) lanes.Func {
 
 // bindProduct multiplies a tile's rows together by halves, in spare rows.
 func (m *Machine) bindProduct(terms operand, spare []lanes.Row, product *lanes.Row) lanes.Func {
-	call := new(lanes.Call)
+	call, stream := new(lanes.Call), m.stream(terms)
 	return func(_ *lanes.Call, from, n int) {
-		rows := m.tileOf(terms, from)
+		rows := stream(from)
 		for ; n > 1; rows, n = spare, (n+1)/2 {
 			half := n / 2
 			*call = lanes.Call{Dst: lanes.Tile(spare), A: lanes.Tile(rows), B: lanes.Tile(rows[n-half:])}
@@ -148,20 +163,12 @@ func (m *Machine) bindProduct(terms operand, spare []lanes.Row, product *lanes.R
 func (m *Machine) bindDotColumns(in instruction) lanes.Func {
 	width, matrix, call := in.dst.n, in.in[1].floats, new(lanes.Call)
 	part, sums := lanes.Tile(lanes.NewRows(width)), m.operand(in.dst)
-	add := lanes.Call{Dst: sums, A: sums, B: part}
+	add, stream := lanes.Call{Dst: sums, A: sums, B: part}, m.stream(in.in[0])
 	return func(_ *lanes.Call, from, n int) {
-		*call = lanes.Call{Dst: part, A: lanes.Floats(matrix[from*width:]), B: lanes.Tile(m.tileOf(in.in[0], from)), Size: n}
+		*call = lanes.Call{Dst: part, A: lanes.Floats(matrix[from*width:]), B: lanes.Tile(stream(from)), Size: n}
 		m.set.Funcs[lanes.Dot](call, 0, width)
 		m.set.Funcs[lanes.Add](&add, 0, width)
 	}
-}
-
-// tileOf returns the rows of a streamed operand, from the current tile on.
-func (m *Machine) tileOf(o operand, from int) []lanes.Row {
-	if o.form == column {
-		return m.rowsOf(o)[from:]
-	}
-	return m.rowsOf(o)
 }
 
 func (m *Machine) bindLoop(in instruction) lanes.Func {

@@ -20,6 +20,7 @@ const (
 type stage struct {
 	n    int
 	code []instruction
+	work int // if it streams through tiles
 }
 
 type instruction struct {
@@ -47,6 +48,8 @@ type operand struct {
 	n       int
 	floats  []float64
 	indices []int32
+	private bool        // a register, which each core has its own of
+	rows    []lanes.Row // in place of an address
 }
 
 // compilation turns writes into stages.
@@ -106,7 +109,7 @@ func (c *compilation) compile(writes []Write, given map[*Value]address) []stage 
 }
 
 func copying(to, from operand) stage {
-	return stage{to.n, []instruction{{op: lanes.Copy, dst: to, in: []operand{from}}}}
+	return stage{n: to.n, code: []instruction{{op: lanes.Copy, dst: to, in: []operand{from}}}}
 }
 
 func (c *compilation) store(w Write, from operand) stage {
@@ -114,7 +117,7 @@ func (c *compilation) store(w Write, from operand) stage {
 	if contiguous(w.index) {
 		return copying(operand{at: w.array.at + address(w.index[0]), n: n}, from)
 	}
-	return stage{n, []instruction{{
+	return stage{n: n, code: []instruction{{
 		op:  lanes.Scatter,
 		dst: operand{form: tile, at: w.array.at, n: w.array.n},
 		in:  []operand{from, {form: indices, indices: c.module.indices.intern(w.index, sameIndex)}},
@@ -170,7 +173,7 @@ func (c *compilation) emitLoop(s *step) []stage {
 	before := c.work
 	body := c.compile(writes, given)
 	c.work += (usualRounds - 1) * (c.work - before)
-	return append(stages, stage{1, []instruction{{custom: bare(s.Value), dst: done, body: body}}})
+	return append(stages, stage{n: 1, code: []instruction{{custom: bare(s.Value), dst: done, body: body}}})
 }
 
 // bare lets a program keep a step without keeping all that lies beneath it.

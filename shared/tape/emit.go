@@ -25,7 +25,9 @@ func (c *compilation) emit(steps []*step) []stage {
 		return stages
 	}
 	e := emitter{compilation: c, n: steps[0].extent(), lastUse: map[*step]int{}, registers: map[*step]address{}}
+	work := 0
 	for i, s := range steps {
+		work += s.work()
 		for _, a := range s.in {
 			e.lastUse[a] = i
 		}
@@ -44,7 +46,7 @@ func (c *compilation) emit(steps []*step) []stage {
 		in.dst = e.result(s)
 		e.code = append(e.code, in)
 	}
-	return append(e.before, stage{e.n, e.code})
+	return append(e.before, stage{e.n, e.code, work})
 }
 
 func (c *compilation) emitWhole(s *step) []stage {
@@ -55,7 +57,7 @@ func (c *compilation) emitWhole(s *step) []stage {
 	for _, a := range s.in {
 		in.in = append(in.in, c.tableOperand(a))
 	}
-	return []stage{{1, []instruction{in}}}
+	return []stage{{n: 1, code: []instruction{in}}}
 }
 
 func (e *emitter) instruction(s *step) instruction {
@@ -137,7 +139,7 @@ func (e *emitter) gatherOperands(s *step) []operand {
 // streamed returns the current tile of a.
 func (e *emitter) streamed(a *step) operand {
 	if at, ok := e.registers[a]; ok {
-		return operand{form: tile, at: at, n: min(e.n, tileRows)}
+		return operand{form: tile, at: at, n: min(e.n, tileRows), private: true}
 	}
 	if a.kind != constant || a.n <= mostConstantRows {
 		return e.wholeOperand(a)
@@ -184,5 +186,5 @@ func (e *emitter) lend() operand {
 	default:
 		at = e.workRows(rows)
 	}
-	return operand{form: tile, at: at, n: rows}
+	return operand{form: tile, at: at, n: rows, private: true}
 }

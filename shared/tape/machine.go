@@ -13,16 +13,20 @@ import (
 type Machine struct {
 	// Work adds up that of the programs run.
 	Work int64
+	// Cores, if it is set, may lend a hand. The caller occupies its own.
+	Cores *Cores
 
 	module   *Module
 	set      *lanes.Set
 	rows     []lanes.Row
 	programs [][]boundStage
+	private  map[address][]lanes.Row // in the copy that a strand binds with
 }
 
 type boundStage struct {
-	n     int
-	calls []boundCall
+	n      int
+	calls  []boundCall
+	shared *sharedStage
 }
 
 type boundCall struct {
@@ -72,14 +76,20 @@ func (m *Machine) Run(p *Program) {
 }
 
 func run(stages []boundStage) {
-	for _, s := range stages {
-		for from := 0; from < s.n; from += tileRows {
-			n := min(tileRows, s.n-from)
-			for i := range s.calls {
-				c := &s.calls[i]
-				c.run(&c.call, from, n)
-			}
+	for i := range stages {
+		s, from := &stages[i], 0
+		if s.shared != nil {
+			from = s.shared.run()
 		}
+		for ; from < s.n; from += tileRows {
+			runTile(s.calls, from, min(tileRows, s.n-from))
+		}
+	}
+}
+
+func runTile(calls []boundCall, from, n int) {
+	for i := range calls {
+		calls[i].run(&calls[i].call, from, n)
 	}
 }
 

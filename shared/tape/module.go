@@ -102,6 +102,11 @@ const MostRows = math.MaxInt32
 // Rows is the size of a machine's memory.
 func (m *Module) Rows() int64 { return int64(m.rows + m.workRows) }
 
+// HasLongStages reports whether idle cores could be of any use.
+func (m *Module) HasLongStages() bool {
+	return slices.ContainsFunc(m.programs, func(p *Program) bool { return p.Work >= worthSharing })
+}
+
 // Seal ends the adding of arrays and programs.
 func (m *Module) Seal() {
 	for _, r := range m.relocations {

@@ -95,6 +95,14 @@ type Pack struct {
 // New returns a pack that is ready for Start or Restore.
 func (p *Plan) New() *Pack { return &Pack{p, p.kernels.NewRunner(p.set)} }
 
+// Share lets a large model use whichever of cores the other packs leave idle. It
+// changes no draw.
+func (p *Pack) Share(cores *tape.Cores) {
+	if p.plan.kernels.Module.HasLongStages() {
+		p.r.Cores = cores
+	}
+}
+
 func (p *Pack) reset(chains [lanes.Width]Chain) {
 	for lane, c := range chains {
 		p.r.Seeds[lane] = c.Seed
