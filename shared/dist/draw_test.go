@@ -97,7 +97,7 @@ func TestHugeCountsKeepTheirSpread(t *testing.T) {
 	for law, moments := range map[string][2]float64{"dpois 1e18": {1e18, 1e18}, "dbin .25 1.6e17": {4e16, 3e16}} {
 		x := sample(law, 2000)[0]
 		checkMean(t, law, len(x), 0, func(i int) float64 { return x[i] - moments[0] })
-		checkMean(t, law+" squared", len(x), moments[1], func(i int) float64 { return math.Pow(x[i]-moments[0], 2) })
+		checkMean(t, law+" squared", len(x), moments[1], func(i int) float64 { return (x[i] - moments[0]) * (x[i] - moments[0]) })
 	}
 }
 

@@ -53,15 +53,16 @@ func (c *compiler) notANumber(element int32) *source.Error {
 func (c *compiler) checkLaws() {
 	var m tape.Module
 	scope := c.NewScope(m.Scratch(max(len(c.Free), 2)).Value())
-	if len(c.faults) > 0 { // what a faulty statement defines could be anything
-		var unknown []int32
-		for element, id := range c.owner {
-			if id != none && c.nodes[id].batch == none && !c.known[element] {
-				unknown = append(unknown, int32(element))
-			}
+	// What a faulty statement defines could be anything. So, nearly always, could
+	// the far end of a recurrence, which is slow to build.
+	const deepest = 100
+	var unknown []int32
+	for element, id := range c.owner {
+		if id != none && !c.known[element] && (c.nodes[id].batch == none || c.nodes[id].level > deepest) {
+			unknown = append(unknown, int32(element))
 		}
-		scope.Set(unknown, m.Scratch(len(unknown)+1).Value())
 	}
+	scope.Set(unknown, m.Scratch(len(unknown)+1).Value())
 	for _, b := range c.Batches {
 		if b.Kind != Stochastic {
 			continue

@@ -54,9 +54,9 @@ type compiler struct {
 	colons []colonReading
 	// transformed lists the elements that have both a value and a distribution.
 	transformed []clash
-	shared      map[int32]bool // the same, as a set
-	sizing      []string       // the variables being declared
-	inDataBlock bool
+	shared      map[int32]bool          // the same, as a set
+	sizing      []string                // the variables being declared
+	waiting     int                     // the declarations and statements that wait for the present one
 	unrolled    map[*syntax.For]*domain // by the innermost loop
 	// narrow confines each random index to the values that it can take.
 	narrow bool
@@ -103,7 +103,7 @@ func (c *compiler) finish() {
 func compileBlock(file *syntax.File, inDataBlock bool, given data.Set, tight bool) *compiler {
 	for narrow := false; ; narrow = true {
 		c := newCompiler(file.Vars, given)
-		c.tight, c.narrow, c.inDataBlock = tight, narrow, inDataBlock
+		c.tight, c.narrow = tight, narrow
 		for _, fault := range checkNames(file) {
 			_ = c.report(fault)
 		}

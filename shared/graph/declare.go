@@ -49,6 +49,10 @@ func (c *compiler) selfSized(v *Variable, pos source.Pos) error {
 }
 
 func (c *compiler) layOut(v *Variable, pos source.Pos) error {
+	defer c.done()
+	if err := c.wait(pos); err != nil {
+		return err
+	}
 	if err := c.expandCars(v); err != nil {
 		return err
 	}

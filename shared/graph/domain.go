@@ -18,6 +18,7 @@ type domain struct {
 	counters []string
 	columns  [][]float64
 	nodes    []int32 // once the instances have nodes
+	splits   int     // how often it has been cut from a larger one
 }
 
 func once() *domain { return &domain{n: 1} }
@@ -33,7 +34,7 @@ func (d *domain) counter(name string) []float64 {
 }
 
 func (d *domain) subset(rows []int32) *domain {
-	part := &domain{n: len(rows), counters: d.counters}
+	part := &domain{n: len(rows), counters: d.counters, splits: d.splits + 1}
 	for _, column := range d.columns {
 		part.columns = append(part.columns, subset(column, rows))
 	}

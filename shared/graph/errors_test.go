@@ -2,6 +2,7 @@ package graph
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"regexp"
 	"runtime"
@@ -101,6 +102,20 @@ func TestErrors(t *testing.T) {
 		}
 		for _, e := range faults {
 			t.Errorf("%s: unexpected %v", file, e)
+		}
+	}
+}
+
+func TestEndlessChainOfStatementsIsRefused(t *testing.T) {
+	const n = 10_100
+	for _, statement := range []string{"a%d <- a%d\n", "a%d[1] <- q[a%d[1]]\n"} {
+		var model strings.Builder
+		for i := range n {
+			fmt.Fprintf(&model, statement, i, i+1)
+		}
+		_, err := compile(t, fmt.Sprintf("model { %s a%d <- 1; q <- c(1, 1) }", &model, n), nil)
+		if err == nil || !strings.Contains(err.Error(), "a chain of over 10000 statements") {
+			t.Errorf("%s: got %.200v", statement, err)
 		}
 	}
 }

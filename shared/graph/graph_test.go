@@ -194,6 +194,9 @@ var growing = map[string]string{
 	"random lag": `model {
 		lag ~ dcat(c(1, 1)); s[1] ~ dnorm(0, 1); s[2] ~ dnorm(0, 1)
 		for (t in 3:N) { s[t] ~ dnorm(s[t - lag], 1) } }`,
+	"chain of indices": `model {
+		next <- c(2, 3, 1); k[1] <- 1; m ~ dnorm(k[N], 1)
+		for (t in 2:N) { k[t] <- next[k[t - 1]] } }`,
 	"shared sum": `model {
 		for (i in 1:N) { b[i] ~ dnorm(0, 1); y[i] ~ dnorm(b[i] - mean(b[]), 1) } }`,
 }

@@ -46,6 +46,19 @@ func (c *compiler) countWithin(loops []*syntax.For, k int, count float64) (total
 	return count, false, tooManyNodes(loops[k-1], count)
 }
 
+// wait counts one more piece of work that waits on another, and done takes it off.
+// The limit keeps the stack from overflowing.
+func (c *compiler) wait(pos source.Pos) error {
+	const most = 10_000
+	if c.waiting++; c.waiting > most {
+		return source.Errorf(pos, "this ends a chain of over %d statements, each of which needs a later one", most).
+			Hintf("write them in the order in which they are computed")
+	}
+	return nil
+}
+
+func (c *compiler) done() { c.waiting-- }
+
 func isCounter(ref *syntax.Ref, loops []*syntax.For) bool {
 	return ref.Subscripts == nil && slices.ContainsFunc(loops, func(l *syntax.For) bool { return l.Counter == ref.Name })
 }

@@ -30,8 +30,9 @@ func (c *compiler) linkStatement(s *statement) error {
 		return nil
 	}
 	s.link = underway
-	var err error
-	if s.left == nil {
+	defer c.done()
+	err := c.wait(s.Position())
+	if s.left == nil && err == nil {
 		if s.domain, err = c.unroll(s.loops); err == nil {
 			c.addNodes(s)
 		}

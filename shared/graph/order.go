@@ -19,6 +19,7 @@ func (c *compiler) sortNodes(throughBounds bool, onCycle func(cycle []int32)) []
 	state := make([]progress, len(c.nodes))
 	order := make([]int32, 0, len(c.nodes))
 	var stack []visit
+	const mostCycles = 20 // each can be as long as the model
 	closes := map[int32]bool{}
 	for root := range int32(len(c.nodes)) {
 		if state[root] == waiting {
@@ -39,7 +40,7 @@ func (c *compiler) sortNodes(throughBounds bool, onCycle func(cycle []int32)) []
 				top.next++
 			case state[p] == waiting:
 				state[p], stack = underway, append(stack, visit{p, c.nodes[p].from})
-			case closes[c.nodes[p].statement]:
+			case closes[c.nodes[p].statement] || len(closes) >= mostCycles:
 				top.next++
 			default:
 				closes[c.nodes[p].statement] = true

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -169,6 +170,12 @@ func (c *compiler) subscript(written syntax.Expr, d *domain, mayBeRandom bool) (
 		fixed, err := c.fixedRows(t, d)
 		if err == nil {
 			err = splitBy(d.n, fixed)
+		}
+		// In k[i] <- q[k[i-1]] each split fixes one more row. The rest can wait: a
+		// random index that turns out constant is folded like anything else.
+		const mostSplits = 16
+		if _, mixed := errors.AsType[*split](err); mixed && d.splits >= mostSplits {
+			return subscript{random: t}, nil
 		}
 		if err != nil || !fixed(0) {
 			return subscript{random: t}, err

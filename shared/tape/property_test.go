@@ -298,6 +298,14 @@ func (g *grower) writes() (writes []tape.Write, want [][]lanes.Row, slack float6
 	return writes, want, slack
 }
 
+func (g *grower) machine(set *lanes.Set) *tape.Machine {
+	machine := g.module.NewMachine(set)
+	for k, a := range g.arrays {
+		copy(machine.Rows(a), g.start[k])
+	}
+	return machine
+}
+
 func TestProgramsAgreeWithPlainGo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := &grower{T: t, rng: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))}
@@ -319,10 +327,7 @@ func TestProgramsAgreeWithPlainGo(t *testing.T) {
 		g.module.Seal()
 		var saved []byte
 		for _, set := range lanes.Available() {
-			machine := g.module.NewMachine(set)
-			for k, a := range g.arrays {
-				copy(machine.Rows(a), g.start[k])
-			}
+			machine := g.machine(set)
 			machine.Run(all)
 			for k, w := range g.twins {
 				compare(t, set, machine.Rows(results[k]), w.rows, w.slack)

@@ -178,7 +178,7 @@ func TestCholeskyAndSolveAgreeWithGonumInEachLane(t *testing.T) {
 				var chol mat.Cholesky
 				var want mat.TriDense
 				var plain, transposed mat.Dense
-				chol.Factorize(matrix(k, lane))
+				chol.Factorize(matrix(k, lane)) //nolint:misspell // gonum's name
 				chol.UTo(&want)
 				if side := block(sides, k, lane, columns); plain.Solve(&want, side) != nil || transposed.Solve(want.T(), side) != nil {
 					t.Fatal("gonum cannot solve")
