@@ -11,16 +11,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	"github.com/mixwell/mixwell/coordinator/dispatch"
@@ -28,7 +27,6 @@ import (
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 	"github.com/mixwell/mixwell/shared/model"
 	"github.com/mixwell/mixwell/shared/rpc"
-	"github.com/mixwell/mixwell/shared/wire"
 )
 
 const (
@@ -43,6 +41,14 @@ type Coordinator struct {
 	folder func(id string) string
 	log    hclog.Logger
 	going  sync.WaitGroup // the runs' goroutines
+	health *health.Server
+	count  counters
+
+	// Set by Adopt.
+	interrupted []string
+	unlock      func()
+
+	changing sync.Mutex // held while a run that has ended is resumed or deleted
 
 	mu       sync.Mutex
 	schedule dispatch.Scheduler
@@ -61,40 +67,12 @@ type record struct {
 
 // New returns a coordinator that keeps each new run where folder says.
 func New(folder func(id string) string, log hclog.Logger) *Coordinator {
-	return &Coordinator{
-		folder: folder, log: log,
+	c := &Coordinator{
+		folder: folder, log: log, health: health.NewServer(), unlock: func() {},
 		links: map[dispatch.WorkerID]*link{}, records: map[string]*record{}, runs: map[string]*run{},
 	}
-}
-
-// Adopt makes the run folders in dir known by their names, and makes dir if it is
-// not there. Call it before Serve.
-func (c *Coordinator) Adopt(dir string) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, e := range entries {
-		r := &record{folder: filepath.Join(dir, e.Name()), ended: make(chan struct{})}
-		f, err := store.Open(r.folder)
-		if err != nil {
-			if e.IsDir() || wire.InputErrors(err) == nil {
-				c.log.Warn("cannot serve a folder", "error", err)
-			}
-			continue
-		}
-		r.final = f.Info()
-		r.final.Id = strings.ToValidUTF8(e.Name(), "?")
-		if r.final.Phase != mixwellv1.Phase_PHASE_ENDED {
-			r.final.Phase, r.final.Stop, r.final.StopMessage = mixwellv1.Phase_PHASE_ENDED, errInterrupted.stop, errInterrupted.message
-		}
-		close(r.ended)
-		c.records[r.final.Id] = r
-	}
-	return nil
+	c.health.Shutdown() // until Serve is ready
+	return c
 }
 
 // Compiled returns the model of a run that is going, or nil. It spares a worker
@@ -110,8 +88,9 @@ func (c *Coordinator) Compiled(id string) *model.Model {
 
 // Serve answers calls until ctx ends. It then stops every run, keeps what was
 // drawn, and returns. It can be called once.
-func (c *Coordinator) Serve(ctx context.Context, listener net.Listener) error {
-	server := rpc.NewServer(
+func (c *Coordinator) Serve(ctx context.Context, listener net.Listener, options ...grpc.ServerOption) error {
+	defer c.unlock()
+	server := rpc.NewServer(append(options,
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
 			err = c.guard(func() error { response, err = handle(ctx, request); return err })
 			return response, statusOf(err)
@@ -119,10 +98,13 @@ func (c *Coordinator) Serve(ctx context.Context, listener net.Listener) error {
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 			return statusOf(c.guard(func() error { return handle(service, stream) }))
 		}),
-	)
+	)...)
 	closing := make(chan struct{})
 	mixwellv1.RegisterRunServiceServer(server, users{c: c})
 	mixwellv1.RegisterWorkerServiceServer(server, workers{c: c, closing: closing})
+	grpc_health_v1.RegisterHealthServer(server, c.health)
+	c.carryOn()
+	c.health.Resume()
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 
@@ -136,6 +118,7 @@ func (c *Coordinator) Serve(ctx context.Context, listener net.Listener) error {
 		}
 	}
 
+	c.health.Shutdown()
 	c.interruptRuns() // while the workers are still there to hand their packs back
 	close(closing)
 	stopped := make(chan struct{})
@@ -157,6 +140,8 @@ func (c *Coordinator) interruptRuns() {
 	c.mu.Unlock()
 	c.going.Wait()
 }
+
+var errStopping = status.Error(codes.Unavailable, "the coordinator is stopping")
 
 // guard turns a panic into an error, so that one run cannot end the others.
 func (c *Coordinator) guard(do func() error) (err error) {

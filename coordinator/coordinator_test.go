@@ -5,6 +5,7 @@ package coordinator
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,7 @@ const (
 type bench struct {
 	*testing.T
 	dir   string
+	c     *Coordinator
 	conn  *grpc.ClientConn
 	users mixwellv1.RunServiceClient
 	stop  func()
@@ -52,6 +54,7 @@ func scenario(t *testing.T, play func(*bench)) {
 func newBench(t *testing.T, dir string) *bench {
 	b, listener := &bench{T: t, dir: dir}, bufconn.Listen(1<<16)
 	c := New(func(id string) string { return filepath.Join(dir, id) }, hclog.NewNullLogger())
+	b.c = c
 	b.must(c.Adopt(dir))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
@@ -113,7 +116,7 @@ func (b *bench) worker(version string) actor {
 	stream, err := mixwellv1.NewWorkerServiceClient(b.conn).Work(b.Context())
 	b.must(err)
 	a := actor{b, stream}
-	a.send(&mixwellv1.Hello{Version: version, Cores: 1})
+	a.send(&mixwellv1.Hello{Version: version, Cores: 1, Build: rpc.Build(), Process: rand.Text()})
 	return a
 }
 
@@ -124,6 +127,8 @@ func (a actor) send(m any) {
 		request.Message = &mixwellv1.WorkRequest_Hello{Hello: m}
 	case *mixwellv1.Heartbeat:
 		request.Message = &mixwellv1.WorkRequest_Heartbeat{Heartbeat: m}
+	case *mixwellv1.Goodbye:
+		request.Message = &mixwellv1.WorkRequest_Goodbye{Goodbye: m}
 	case *mixwellv1.Block:
 		request.Message = &mixwellv1.WorkRequest_Block{Block: m}
 	case *mixwellv1.Release:
@@ -182,6 +187,16 @@ func (a actor) begin() *mixwellv1.Lease {
 	a.send(draws(l, 0, 1, 2))
 	a.send(release(l, 2))
 	return a.lease()
+}
+
+// finish makes the draws that end the next lease, which must begin at from.
+func (a actor) finish(from int64, values ...float64) {
+	l := a.lease()
+	if l.Checkpoint.GetIteration() != from || l.Stop != from+int64(len(values)) {
+		a.Fatalf("the lease is %v", l)
+	}
+	a.send(draws(l, from, values...))
+	a.send(release(l, l.Stop))
 }
 
 func (b *bench) expect(id string, stop mixwellv1.Stop, want ...float64) {
@@ -310,7 +325,7 @@ func TestMaxTimeEndsARunWhoseWorkerDoesNotAnswerOrNeverCame(t *testing.T) {
 		w := b.worker(rpc.Version)
 		w.send(draws(w.begin(), 2, 3))
 		b.expect(id, mixwellv1.Stop_STOP_MAX_TIME, 1, 2)
-		if took := time.Since(began); took != time.Second+grace {
+		if took := time.Since(began).Round(time.Millisecond); took != time.Second+grace {
 			b.Errorf("it took %v of simulated time", took)
 		}
 	})
@@ -363,13 +378,13 @@ func TestBadInputCarriesItsPosition(t *testing.T) {
 		if _, err := b.users.SubmitRun(b.Context(), &mixwellv1.SubmitRunRequest{}); status.Code(err) != codes.InvalidArgument {
 			b.Errorf("an empty request got %v", err)
 		}
-		if left, _ := os.ReadDir(b.dir); len(left) > 0 {
+		if left, _ := os.ReadDir(b.dir); len(left) > 1 { // the coordinator's lock
 			b.Errorf("bad input left %v", left)
 		}
 	})
 }
 
-func TestARestartedCoordinatorServesItsRunsByIDAlone(t *testing.T) {
+func TestARestartedCoordinatorCarriesOnAndKnowsRunsByIDAlone(t *testing.T) {
 	scenario(t, func(b *bench) {
 		cancelled := b.submit(5, nil)
 		_, err := b.users.CancelRun(b.Context(), &mixwellv1.CancelRunRequest{Id: cancelled})
@@ -389,10 +404,11 @@ func TestARestartedCoordinatorServesItsRunsByIDAlone(t *testing.T) {
 		for _, run := range list.Runs {
 			got = append(got, run.Id, run.Stop.String())
 		}
-		if want := []string{"killed", "STOP_INTERRUPTED", cancelled, "STOP_CANCELLED", id, "STOP_INTERRUPTED"}; !slices.Equal(got, want) {
+		if want := []string{"killed", "STOP_FAILED", cancelled, "STOP_CANCELLED", id, "STOP_UNSPECIFIED"}; !slices.Equal(got, want) {
 			b.Errorf("listed %v, want %v", got, want)
 		}
-		b.expect(id, mixwellv1.Stop_STOP_INTERRUPTED, 1, 2)
+		b.worker(rpc.Version).finish(2, 3, 4, 5)
+		b.expect(id, mixwellv1.Stop_STOP_DRAWS, 1, 2, 3, 4, 5)
 		for _, path := range []string{"", ".", "./" + id, "../" + filepath.Base(b.dir) + "/" + id, filepath.Join(b.dir, id)} {
 			if _, err := b.users.SummariseRun(b.Context(), &mixwellv1.SummariseRunRequest{Id: path}); status.Code(err) != codes.NotFound {
 				b.Errorf("the id %q got %v", path, err)

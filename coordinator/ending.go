@@ -43,6 +43,11 @@ func Summarised(stop mixwellv1.Stop) bool {
 	}
 }
 
+// Finished says whether a run that stops so would stop there again if resumed.
+func Finished(stop mixwellv1.Stop) bool {
+	return Summarised(stop) && stop != mixwellv1.Stop_STOP_MAX_TIME
+}
+
 // endingAtMark words a stop that the run's course has decided.
 func (r *run) endingAtMark(stop mixwellv1.Stop) *ending {
 	e, o := &ending{stop: stop}, r.job.Options
@@ -55,7 +60,7 @@ func (r *run) endingAtMark(stop mixwellv1.Stop) *ending {
 		e.message = "The run stopped early, because more iterations would not help."
 	default:
 		e.message = fmt.Sprintf("The run stopped at its ceiling of %d kept draws a chain.\n"+
-			"If the chains only mix slowly, --thin %d runs longer in the same space, and --draws sets any length.", r.course.KeptCeiling, min(10*o.Thin, MaxThin))
+			"If the chains only mix slowly, --thin %d runs longer in the same space, and mixwell resume with --draws goes on to any length.", r.course.KeptCeiling, min(10*o.Thin, MaxThin))
 	}
 	return e
 }

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 
@@ -24,6 +25,13 @@ const (
 
 const (
 	maxRuns = 256 // going at once
+	// The coordinator holds a few numbers for each column of each chain, and each
+	// pack's last checkpoint.
+	maxSeries = 1 << 26
+	maxState  = 8 << 30
+
+	// leastGroups is enough for the variance between groups to be well estimated.
+	leastGroups = 16
 
 	// essForDraws makes the Monte Carlo error 5 % of the sd.
 	essForDraws = 400
@@ -50,32 +58,57 @@ func complete(given *mixwellv1.RunOptions) (*mixwellv1.RunOptions, error) {
 		faults = append(faults, source.Errorf(source.Pos{File: "--draws"}, "it cannot be given with --until-ess").
 			Hintf("use --draws for a fixed length, or --until-ess to stop at convergence"))
 	}
+	if mcse := (source.Pos{File: "--until-mcse"}); o.UntilMcse != 0 {
+		switch valid := 0 < o.UntilMcse && o.UntilMcse <= math.MaxFloat64; {
+		case !valid:
+			faults = append(faults, source.Errorf(mcse, "the error must be a number above zero"))
+		case o.Draws != 0:
+			faults = append(faults, source.Errorf(mcse, "it cannot be given with --draws"))
+		case len(o.Expressions) == 0:
+			faults = append(faults, source.Errorf(mcse, "it applies to the run's expressions, and there are none").Hintf("start the run with --expr"))
+		}
+	}
 	if o.MaxTime != nil && o.MaxTime.AsDuration() <= 0 {
 		faults = append(faults, source.Errorf(source.Pos{File: "--max-time"}, "the time must be above zero"))
 	}
 	if o.Seed == nil {
 		o.Seed = new(rand.Uint64N(1e9)) // short enough to type, and exact in any JSON reader
 	}
-	if o.Draws != 0 {
+	if o.Draws != 0 || o.UntilMcse != 0 && o.UntilEss == 0 {
 		o.UntilEss = essForDraws
 	}
 	o.Chains, o.Thin, o.UntilEss = cmp.Or(o.Chains, marks.DefaultChains), cmp.Or(o.Thin, 1), cmp.Or(o.UntilEss, marks.DefaultESS)
 	return o, faults.Err()
 }
 
-// chainsOf returns the chains of a pack. They depend on the seed and the pack
-// alone, so adding chains to a run leaves its full packs as they were.
-func chainsOf(seed uint64, pack int) []*mixwellv1.Chain {
+// groupsOf returns how many starts the chains share. The groups are of one size,
+// and every set of initial values gets one.
+func groupsOf(chains int32, inits int) int32 {
+	for groups := int32(max(leastGroups, min(inits, MaxChains))); groups < chains; groups++ {
+		if chains%groups == 0 {
+			return groups
+		}
+	}
+	return chains
+}
+
+// chainsOf returns the chains of a pack. A chain's seed depends on the run's seed
+// and its own number alone, and its start on those of its group's first chain.
+func chainsOf(o *mixwellv1.RunOptions, pack int) []*mixwellv1.Chain {
 	const golden = 0x9e3779b97f4a7c15 // the increment of SplitMix64
-	base := lanes.Mix(seed + golden)
+	base := lanes.Mix(o.GetSeed() + golden)
+	seed := func(chain uint64) uint64 { return lanes.Mix(base + (chain+1)*golden) }
 	chains := make([]*mixwellv1.Chain, block.Lanes)
 	for lane := range chains {
 		i := uint64(pack*block.Lanes + lane)
+		group := i
+		if 0 < o.Groups && o.Groups < o.Chains {
+			group %= uint64(o.Groups)
+		}
 		chains[lane] = &mixwellv1.Chain{
-			Index: int32(i),
-			Seed:  lanes.Mix(base + (i+1)*golden),
+			Index: int32(i), Seed: seed(i), Group: int32(group), GroupSeed: seed(group),
 			// The van der Corput sequence, rotated: its first 2^k points are evenly spaced.
-			Dispersion: float64((bits.Reverse64(i)+base)>>11) / (1 << 53),
+			Dispersion: float64((bits.Reverse64(group)+base)>>11) / (1 << 53),
 		}
 	}
 	return chains

@@ -1,9 +1,7 @@
 package coordinator
 
 import (
-	"errors"
 	"math"
-	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -27,12 +25,13 @@ func TestDefaults(t *testing.T) {
 
 func TestBadOptionsAreNamed(t *testing.T) {
 	for option, list := range map[string][]*mixwellv1.RunOptions{
-		"--chains":    {{Chains: -1}, {Chains: MaxChains + 1}},
-		"--thin":      {{Thin: -1}, {Thin: math.MaxInt64}},
-		"--burnin":    {{Burnin: new(int64(-1))}, {Burnin: new(int64(MaxBurnin + 1))}},
-		"--draws":     {{Draws: -1}, {Draws: 1e10}, {Draws: 5, UntilEss: 5}},
-		"--until-ess": {{UntilEss: math.NaN()}, {UntilEss: math.Inf(1)}, {UntilEss: -1}},
-		"--max-time":  {{MaxTime: durationpb.New(0)}, {MaxTime: durationpb.New(-1)}},
+		"--chains":     {{Chains: -1}, {Chains: MaxChains + 1}},
+		"--thin":       {{Thin: -1}, {Thin: math.MaxInt64}},
+		"--burnin":     {{Burnin: new(int64(-1))}, {Burnin: new(int64(MaxBurnin + 1))}},
+		"--draws":      {{Draws: -1}, {Draws: 1e10}, {Draws: 5, UntilEss: 5}},
+		"--until-ess":  {{UntilEss: math.NaN()}, {UntilEss: math.Inf(1)}, {UntilEss: -1}},
+		"--until-mcse": {{UntilMcse: 1}, {UntilMcse: math.NaN(), Expressions: []string{"x"}}, {UntilMcse: 1, Draws: 1, Expressions: []string{"x"}}},
+		"--max-time":   {{MaxTime: durationpb.New(0)}, {MaxTime: durationpb.New(-1)}},
 	} {
 		for _, o := range list {
 			if _, err := complete(o); wire.InputErrors(err) == nil || !strings.HasPrefix(err.Error(), option+": ") {
@@ -45,8 +44,9 @@ func TestBadOptionsAreNamed(t *testing.T) {
 func TestChainsAreDistinctAndEvenlyDispersed(t *testing.T) {
 	seen := map[uint64]bool{}
 	for seed := range uint64(50) {
+		o := &mixwellv1.RunOptions{Seed: &seed, Chains: 16, Groups: 16}
 		var points []float64
-		for i, c := range append(chainsOf(seed, 0), chainsOf(seed, 1)...) {
+		for i, c := range append(chainsOf(o, 0), chainsOf(o, 1)...) {
 			if int(c.Index) != i || seen[c.Seed] || c.Dispersion < 0 || c.Dispersion >= 1 {
 				t.Fatalf("seed %d: chain %d is %v", seed, i, c)
 			}
@@ -63,28 +63,17 @@ func TestChainsAreDistinctAndEvenlyDispersed(t *testing.T) {
 	}
 }
 
-func TestOnlyLoopbackIsAccepted(t *testing.T) {
-	resolve := func(host string) (ips []netip.Addr, err error) {
-		names := map[string]string{"here": "::1 ::ffff:127.0.0.1", "both": "127.0.0.1 192.0.2.1", "localhost": "192.0.2.1"}
-		for text := range strings.FieldsSeq(names[host]) {
-			ips = append(ips, netip.MustParseAddr(text))
+func TestGroupsShareStartsButNotSeeds(t *testing.T) {
+	for _, tc := range [][3]int32{{4, 0, 4}, {16, 0, 16}, {17, 0, 17}, {32, 16, 16}, {100, 0, 20}, {128, 17, 32}, {128, 500, 128}, {8192, 1, 16}} {
+		if got := groupsOf(tc[0], int(tc[1])); got != tc[2] {
+			t.Errorf("%d chains with %d inits have %d groups, want %d", tc[0], tc[1], got, tc[2])
 		}
-		if ip, err := netip.ParseAddr(host); err == nil {
-			ips = append(ips, ip)
-		}
-		if ips == nil {
-			err = errors.New("no such host")
-		}
-		return ips, err
 	}
-	for address, want := range map[string]string{
-		"127.0.0.1:0": "127.0.0.1:0", "[::1]:7070": "[::1]:7070", "here:7070": "127.0.0.1:7070",
-		":7070": "", "0.0.0.0:7070": "", "[::]:7070": "", "192.0.2.1:7070": "", "both:7070": "", "localhost:7070": "",
-		"unknown:7070": "", "127.0.0.1": "", "127.0.0.1:70000": "", "7070": "",
-	} {
-		got, err := loopback(address, resolve)
-		if want == "" && wire.InputErrors(err) == nil || want != "" && got.String() != want {
-			t.Errorf("%s: got %v, %v; want %q", address, got, err, want)
+	o := &mixwellv1.RunOptions{Seed: new(uint64(3)), Chains: 64, Groups: 16}
+	for lane, c := range chainsOf(o, 5) {
+		first := chainsOf(o, 1)[lane]
+		if c.Group != first.Index || c.GroupSeed != first.Seed || c.Dispersion != first.Dispersion || c.Seed == first.Seed {
+			t.Errorf("%v is not in the group of %v", c, first)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/mixwell/mixwell/coordinator/summary"
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 	"github.com/mixwell/mixwell/shared/model"
+	"github.com/mixwell/mixwell/shared/wire"
 )
 
 const (
@@ -24,6 +26,8 @@ const (
 	glanceEvery = time.Second
 	// grace is how long a run that is cut short waits for its packs to come back.
 	grace = time.Second
+	// summaryPerValue is about what one core takes to summarise and sync a stored value.
+	summaryPerValue = 100 * time.Nanosecond
 )
 
 // run is a run that is going.
@@ -38,6 +42,7 @@ type run struct {
 	store     *store.Writer
 	stop      context.CancelCauseFunc
 	arrived   chan struct{} // a hint that the packs may all be at the mark
+	inherited bool          // it had draws when it was resumed
 
 	// Used by conduct alone.
 	course *marks.Course
@@ -56,10 +61,13 @@ func (r *run) conduct(ctx context.Context) {
 	defer r.stop(nil)
 	var chores sync.WaitGroup
 	choresCtx, endChores := context.WithCancel(ctx)
-	chores.Go(func() { r.every(choresCtx, commitEvery, func() error { return r.store.Commit(r.status(), nil) }) })
+	chores.Go(func() { r.every(choresCtx, commitEvery, r.commit) })
 	chores.Go(func() { r.every(choresCtx, glanceEvery, func() error { return r.glance(choresCtx) }) })
 
 	end := endingOf(r.c.guard(func() error { return r.sample(ctx) }))
+	if end.stop == mixwellv1.Stop_STOP_BAD_INPUT && r.inherited { // which would cost the folder
+		end = endingOf(errors.New(wire.Errors(end.faults).Error()))
+	}
 	r.recall(end)
 	if Summarised(end.stop) && r.answer == nil {
 		if err := r.c.guard(func() error { return r.summarise(ctx) }); err != nil {
@@ -81,10 +89,15 @@ func cause(ctx context.Context, err error) error {
 
 // sample goes from mark to mark, and returns why it stopped.
 func (r *run) sample(ctx context.Context) error {
-	if limit := r.job.Options.MaxTime; limit != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit.AsDuration(), errMaxTime)
-		defer cancel()
+	if end := r.status().Deadline; end != nil {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		go r.keepTime(ctx, end.AsTime(), cancel)
+	}
+	// Damage is better found now than by the summary, after all the sampling.
+	if err := r.store.Draws().Verify(ctx); err != nil {
+		return cause(ctx, err)
 	}
 	for {
 		mark := r.advance()
@@ -102,11 +115,41 @@ func (r *run) sample(ctx context.Context) error {
 		}
 		if mark.Question == marks.BurnedIn && mark.Draws == r.course.BurninCeiling && !decision.Done && !decision.Hopeless {
 			r.update(func(info *mixwellv1.RunInfo) {
-				info.Warnings = append(info.Warnings, fmt.Sprintf(
+				warn(info, fmt.Sprintf(
 					"burn-in ended at its ceiling of %d iterations, before the chains agreed; --burnin or --thin makes it longer", mark.Iteration))
 			})
 		}
 	}
+}
+
+// keepTime stops the sampling when what is left is what the summary will need.
+func (r *run) keepTime(ctx context.Context, deadline time.Time, stop context.CancelCauseFunc) {
+	perDraw := summaryPerValue * time.Duration(len(r.job.Columns)*int(r.job.Options.Chains)) / time.Duration(min(runtime.GOMAXPROCS(0), len(r.job.Columns)))
+	for {
+		left := time.Until(deadline) - time.Duration(r.store.Len())*perDraw
+		if left <= 0 {
+			stop(errMaxTime)
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(min(left, 20*time.Millisecond)):
+		}
+	}
+}
+
+// commit takes the packs and the course at one moment, so that a resumed run
+// never finds a pack beyond its mark.
+func (r *run) commit() error {
+	began := time.Now()
+	r.c.mu.Lock()
+	kept, info := r.store.Snapshot(), r.statusLocked()
+	r.c.mu.Unlock()
+	err := r.store.CommitAt(kept, info, nil)
+	r.c.count.commits.Add(1)
+	r.c.count.commitTime.Add(int64(time.Since(began)))
+	return err
 }
 
 // advance sends the packs on to the next mark.
@@ -214,6 +257,9 @@ func (r *run) finish(end *ending) {
 		}
 		r.store.Close()
 	}
+	if info.Stop == mixwellv1.Stop_STOP_FAILED {
+		r.c.count.failedRuns.Add(1)
+	}
 	r.log.Info("run ended", "why", info.StopMessage, "converged", info.Converged, "draws", info.StoredDraws)
 
 	r.c.mu.Lock()
@@ -244,7 +290,7 @@ func (r *run) glance(ctx context.Context) error {
 	undecided := r.mark.Question == marks.Nothing || r.mark.Question == marks.Converged && r.statusLocked().Phase == mixwellv1.Phase_PHASE_BURN_IN
 	wanted := r.watchers > 0 && undecided && r.info.Phase != mixwellv1.Phase_PHASE_SUMMARISING
 	r.c.mu.Unlock()
-	if !wanted || r.store.Draws().Len() == 0 {
+	if !wanted || r.store.Len() == 0 {
 		return nil
 	}
 	worst, err := summary.Glance(ctx, r.evidence().run())
@@ -269,7 +315,7 @@ func (r *run) status() *mixwellv1.RunInfo {
 
 func (r *run) statusLocked() *mixwellv1.RunInfo {
 	info := proto.CloneOf(r.info)
-	info.StoredDraws, info.Mark = int64(r.store.Draws().Len()), r.mark.Draws
+	info.StoredDraws, info.Mark = r.store.Len(), r.mark.Draws
 	switch {
 	case info.Phase == mixwellv1.Phase_PHASE_SUMMARISING:
 	case len(r.c.links) == 0:

@@ -25,6 +25,9 @@ import (
 
 // submit checks a run, makes its folder and sets it going.
 func (c *Coordinator) submit(ctx context.Context, job *mixwellv1.Job, options *mixwellv1.RunOptions) (*mixwellv1.RunInfo, error) {
+	if err := c.room(); err != nil { // before the cost of compiling
+		return nil, err
+	}
 	r, err := prepare(job, options)
 	if err != nil {
 		return nil, err
@@ -32,13 +35,12 @@ func (c *Coordinator) submit(ctx context.Context, job *mixwellv1.Job, options *m
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r.c, r.log = c, c.log.With("run", r.id)
-	r.record = &record{folder: c.folder(r.id), ended: make(chan struct{})}
-	if r.store, err = store.Create(r.folder, r.job, r.info); err != nil {
+	folder := c.folder(r.id)
+	if r.store, err = store.Create(folder, r.job, proto.CloneOf(r.info)); err != nil {
 		return nil, err
 	}
 	info := proto.CloneOf(r.info)
-	if err := c.admit(r); err != nil {
+	if err := c.admit(r, folder); err != nil {
 		r.store.Discard()
 		return nil, err
 	}
@@ -66,27 +68,40 @@ func prepare(job *mixwellv1.Job, options *mixwellv1.RunOptions) (*run, error) {
 	if err != nil {
 		return nil, relabel(err, options.Given)
 	}
+	if series := int(options.Chains) * len(m.Columns); series > maxSeries {
+		return nil, source.Errorf(source.Pos{File: "--chains"}, "%d chains of %d variables are %d series, and the limit is %d", options.Chains, len(m.Columns), series, maxSeries).
+			Hintf("use fewer chains, or keep fewer variables with --monitor")
+	}
+	options.Groups = groupsOf(options.Chains, len(job.Inits))
 	now := time.Now()
-	r := &run{
-		id:      now.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6]),
-		job:     &mixwellv1.FolderJob{Version: rpc.Version, Job: job, Options: options, Columns: m.Columns},
-		model:   m,
-		course:  marks.New(options, len(m.Columns)),
-		arrived: make(chan struct{}, 1),
-		reports: make([]*mixwellv1.PackReport, block.Packs(int(options.Chains))),
-	}
-	if r.questions, err = ask(m, options.Expressions, options.Given); err != nil {
-		return nil, err
-	}
-	r.info = &mixwellv1.RunInfo{
-		Id: r.id, ModelName: job.ModelName, Created: timestamppb.New(now), Options: options,
+	info := &mixwellv1.RunInfo{
+		Id:        now.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6]),
+		ModelName: job.ModelName, Created: timestamppb.New(now), Deadline: deadline(options, now), Options: options,
 		Sampler: m.Sampler, Phase: mixwellv1.Phase_PHASE_STARTING, Warnings: slices.Clone(m.Warnings),
 	}
 	if sets := len(job.Inits); sets > int(options.Chains) {
-		r.info.Warnings = append(r.info.Warnings,
-			fmt.Sprintf("only the first %d of the %d sets of initial values are used; --chains %d would use them all", options.Chains, sets, sets))
+		warn(info, fmt.Sprintf("only the first %d of the %d sets of initial values are used; --chains %d would use them all", options.Chains, sets, sets))
 	}
-	return r, nil
+	return newRun(&mixwellv1.FolderJob{Version: rpc.Version, Build: rpc.Build(), Job: job, Options: options, Columns: m.Columns}, m, info)
+}
+
+func deadline(o *mixwellv1.RunOptions, now time.Time) *timestamppb.Timestamp {
+	if o.MaxTime == nil {
+		return nil
+	}
+	return timestamppb.New(now.Add(o.MaxTime.AsDuration()))
+}
+
+func newRun(job *mixwellv1.FolderJob, m *model.Model, info *mixwellv1.RunInfo) (*run, error) {
+	r := &run{
+		id: info.Id, job: job, model: m, info: info,
+		course:  marks.New(job.Options, len(m.Columns)),
+		arrived: make(chan struct{}, 1),
+		reports: make([]*mixwellv1.PackReport, block.Packs(int(job.Options.Chains))),
+	}
+	var err error
+	r.questions, err = ask(m, job.Options.Expressions, job.Options.Given)
+	return r, err
 }
 
 // relabel names --given in the faults of its text, which a job lists among its
@@ -101,19 +116,39 @@ func relabel(err error, given string) error {
 	return err
 }
 
-func (c *Coordinator) admit(r *run) error {
+// room returns why another run cannot be admitted, if it cannot.
+func (c *Coordinator) room() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.roomLocked()
+}
+
+func (c *Coordinator) roomLocked() error {
 	if c.stopping {
-		return status.Error(codes.Unavailable, "the coordinator is stopping")
+		return errStopping
 	}
 	if len(c.runs) >= maxRuns {
 		return status.Errorf(codes.ResourceExhausted, "the coordinator has %d runs going, which is its limit", maxRuns)
 	}
+	return nil
+}
+
+func (c *Coordinator) admit(r *run, folder string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.roomLocked(); err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancelCause(context.Background())
-	r.stop = stop
+	r.c, r.log, r.stop = c, c.log.With("run", r.id), stop
+	r.record = &record{folder: folder, ended: make(chan struct{})}
 	c.records[r.id], c.runs[r.id] = r.record, r
 	c.schedule.Add(r.id, len(r.reports))
+	for pack := range r.reports {
+		if at := r.store.Checkpoint(pack); at != nil {
+			c.schedule.Place(r.id, pack, at.Iteration, sizeOf(at))
+		}
+	}
 	c.going.Go(func() { r.conduct(ctx) })
 	return nil
 }

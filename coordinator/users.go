@@ -3,11 +3,14 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/mixwell/mixwell/coordinator/export"
 	"github.com/mixwell/mixwell/coordinator/store"
@@ -33,7 +36,8 @@ func (c *Coordinator) find(id string) (*record, *run, error) {
 	return c.records[id], c.runs[id], nil
 }
 
-func (c *Coordinator) open(id string) (*store.Folder, error) {
+// Open opens a run's folder, as of its last commit.
+func (c *Coordinator) Open(id string) (*store.Folder, error) {
 	record, going, err := c.find(id)
 	if err != nil {
 		return nil, err
@@ -54,6 +58,9 @@ func (u users) WatchRun(request *mixwellv1.WatchRunRequest, stream mixwellv1.Run
 	if err != nil {
 		return err
 	}
+	if going == nil && record.final.Stop == mixwellv1.Stop_STOP_INTERRUPTED && errors.Is(u.c.room(), errStopping) {
+		return errStopping
+	}
 	var news <-chan time.Time
 	if going != nil && !request.GetEndOnly() {
 		news = time.Tick(newsEvery)
@@ -69,6 +76,9 @@ func (u users) WatchRun(request *mixwellv1.WatchRunRequest, stream mixwellv1.Run
 				return err
 			}
 		case <-record.ended:
+			if record.final.Stop == mixwellv1.Stop_STOP_INTERRUPTED && going != nil {
+				return errStopping // and the next coordinator will carry on
+			}
 			answer, err := record.summary()
 			if err != nil {
 				return err
@@ -92,7 +102,7 @@ func (r *record) summary() (*mixwellv1.Summary, error) {
 }
 
 func (u users) SummariseRun(ctx context.Context, request *mixwellv1.SummariseRunRequest) (*mixwellv1.SummariseRunResponse, error) {
-	f, err := u.c.open(request.GetId())
+	f, err := u.c.Open(request.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +112,7 @@ func (u users) SummariseRun(ctx context.Context, request *mixwellv1.SummariseRun
 }
 
 func (u users) ReadDraws(request *mixwellv1.ReadDrawsRequest, stream mixwellv1.RunService_ReadDrawsServer) error {
-	f, err := u.c.open(request.GetId())
+	f, err := u.c.Open(request.GetId())
 	if err != nil {
 		return err
 	}
@@ -122,7 +132,7 @@ func (u users) CopyRun(request *mixwellv1.CopyRunRequest, stream mixwellv1.RunSe
 	if _, going, _ := u.c.find(request.GetId()); going != nil {
 		return status.Errorf(codes.FailedPrecondition, "the run %s has not ended", request.GetId())
 	}
-	f, err := u.c.open(request.GetId())
+	f, err := u.c.Open(request.GetId())
 	if err != nil {
 		return err
 	}
@@ -132,11 +142,16 @@ func (u users) CopyRun(request *mixwellv1.CopyRunRequest, stream mixwellv1.RunSe
 }
 
 func (u users) ListRuns(context.Context, *mixwellv1.ListRunsRequest) (*mixwellv1.ListRunsResponse, error) {
-	u.c.mu.Lock()
-	defer u.c.mu.Unlock()
+	return &mixwellv1.ListRunsResponse{Runs: u.c.Runs()}, nil
+}
+
+// Runs lists the runs, oldest first. The caller must not change them.
+func (c *Coordinator) Runs() []*mixwellv1.RunInfo {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	var runs []*mixwellv1.RunInfo
-	for id, record := range u.c.records {
-		if going := u.c.runs[id]; going != nil {
+	for id, record := range c.records {
+		if going := c.runs[id]; going != nil {
 			runs = append(runs, going.statusLocked())
 		} else {
 			runs = append(runs, record.final)
@@ -145,7 +160,34 @@ func (u users) ListRuns(context.Context, *mixwellv1.ListRunsRequest) (*mixwellv1
 	slices.SortFunc(runs, func(a, b *mixwellv1.RunInfo) int {
 		return cmp.Or(a.Created.AsTime().Compare(b.Created.AsTime()), cmp.Compare(a.Id, b.Id))
 	})
-	return &mixwellv1.ListRunsResponse{Runs: runs}, nil
+	return runs
+}
+
+func (u users) ListWorkers(context.Context, *mixwellv1.ListWorkersRequest) (*mixwellv1.ListWorkersResponse, error) {
+	return &mixwellv1.ListWorkersResponse{Workers: u.c.Workers()}, nil
+}
+
+// Workers lists the workers that are connected, oldest first.
+func (c *Coordinator) Workers() []*mixwellv1.WorkerInfo {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var workers []*mixwellv1.WorkerInfo
+	for _, id := range slices.Sorted(maps.Keys(c.links)) {
+		l := c.links[id]
+		workers = append(workers, &mixwellv1.WorkerInfo{
+			Name: l.hello.Name, Cores: l.hello.Cores, Busy: int32(c.schedule.Busy(id)), Joined: timestamppb.New(l.joined),
+		})
+	}
+	return workers
+}
+
+func (u users) ResumeRun(_ context.Context, request *mixwellv1.ResumeRunRequest) (*mixwellv1.ResumeRunResponse, error) {
+	info, err := u.c.resume(request)
+	return &mixwellv1.ResumeRunResponse{Run: info}, err
+}
+
+func (u users) DeleteRun(_ context.Context, request *mixwellv1.DeleteRunRequest) (*mixwellv1.DeleteRunResponse, error) {
+	return &mixwellv1.DeleteRunResponse{}, u.c.delete(request.GetId())
 }
 
 func (u users) CancelRun(ctx context.Context, request *mixwellv1.CancelRunRequest) (*mixwellv1.CancelRunResponse, error) {

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,8 @@ import (
 	"github.com/mixwell/mixwell/shared/wire"
 )
 
+const maxName = 512
+
 // workers is the WorkerService.
 type workers struct {
 	mixwellv1.UnimplementedWorkerServiceServer
@@ -29,13 +32,16 @@ type workers struct {
 // link is one worker's stream.
 type link struct {
 	id      dispatch.WorkerID
+	hello   *mixwellv1.Hello
+	joined  time.Time
 	log     hclog.Logger
 	posted  chan struct{}
 	dropped chan error
 
 	// Guarded by c.mu.
-	outbox []*mixwellv1.WorkResponse
-	open   map[string]bool // the runs whose jobs it has
+	outbox  []*mixwellv1.WorkResponse
+	open    map[string]bool // the runs whose jobs it has
+	leaving bool
 }
 
 func (l *link) post(m *mixwellv1.WorkResponse) {
@@ -78,7 +84,7 @@ func (w workers) Work(stream mixwellv1.WorkerService_WorkServer) error {
 		}
 		return err
 	case <-w.closing:
-		return status.Error(codes.Unavailable, "the coordinator is stopping")
+		return errStopping
 	}
 }
 
@@ -88,10 +94,14 @@ func (c *Coordinator) join(hello *mixwellv1.Hello) (*link, error) {
 		return nil, status.Error(codes.InvalidArgument, "the first message must be a Hello")
 	case hello.Version != rpc.Version:
 		return nil, status.Errorf(codes.FailedPrecondition, "the worker is mixwell %q and the coordinator %q, so their draws could differ", hello.Version, rpc.Version)
+	case hello.Build != rpc.Build():
+		return nil, status.Errorf(codes.FailedPrecondition, "the worker is the build %q and the coordinator %q, so their draws could differ", hello.Build, rpc.Build())
+	case len(hello.Name) > maxName || len(hello.Process) > maxName:
+		return nil, status.Errorf(codes.InvalidArgument, "a worker's name can have at most %d bytes", maxName)
 	case hello.Cores < 1 || hello.Cores > rpc.MaxCores:
 		return nil, status.Errorf(codes.InvalidArgument, "a worker must have from 1 to %d cores, not %d", rpc.MaxCores, hello.Cores)
 	}
-	l := &link{log: c.log.With("worker", hello.Name), posted: make(chan struct{}, 1), dropped: make(chan error, 1), open: map[string]bool{}}
+	l := &link{hello: hello, joined: time.Now(), log: c.log.With("worker", hello.Name), posted: make(chan struct{}, 1), dropped: make(chan error, 1), open: map[string]bool{}}
 	l.log.Info("worker joined", "cores", hello.Cores)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -110,10 +120,16 @@ func (c *Coordinator) leave(l *link, why error) {
 		r := c.runs[lease.Run]
 		r.store.Cut(lease.Pack)
 		offer(r.arrived, struct{}{})
+		if !l.leaving && !c.stopping && c.schedule.Blame(lease, l.hello.Process) {
+			first := lease.Pack * block.Lanes
+			r.abortLocked(fmt.Errorf("%d workers in a row died or fell silent on chains %d to %d, the last %q; the model may need more memory than they have",
+				dispatch.Convicted, first+1, first+block.Live(lease.Pack, int(r.job.Options.Chains)), l.hello.Name))
+		}
 	}
+	c.count.lostLeases.Add(int64(len(lost)))
 	c.assign()
 	c.mu.Unlock()
-	l.log.Info("worker left", "why", status.Convert(why).Message(), "packs to replay", len(lost))
+	l.log.Info("worker left", "why", cmp.Or(status.Convert(why).Message(), "it said goodbye"), "packs to replay", len(lost))
 }
 
 func (c *Coordinator) dropSilent() {
@@ -135,7 +151,7 @@ func (c *Coordinator) assign() {
 		o := r.job.Options
 		l.post(&mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_Lease{Lease: &mixwellv1.Lease{
 			Epoch: lease.Epoch, Run: r.id,
-			Chains: chainsOf(o.GetSeed(), lease.Pack), Live: int32(block.Live(lease.Pack, int(o.Chains))),
+			Chains: chainsOf(o, lease.Pack), Live: int32(block.Live(lease.Pack, int(o.Chains))),
 			Checkpoint: r.store.Checkpoint(lease.Pack),
 			Stop:       lease.Stop, TuneUntil: r.mark.TuneUntil, Thin: o.Thin, Slice: durationpb.New(lease.Slice),
 		}}})
@@ -189,6 +205,11 @@ func (c *Coordinator) listen(l *link, stream mixwellv1.WorkerService_WorkServer)
 			err = c.takeRelease(l, m.Release)
 		case *mixwellv1.WorkRequest_Failure:
 			c.takeFailure(l, m.Failure)
+		case *mixwellv1.WorkRequest_Goodbye:
+			c.mu.Lock()
+			l.leaving = true
+			c.schedule.Drain(l.id)
+			c.mu.Unlock()
 		default:
 			err = errors.New("the message is out of place")
 		}
@@ -214,7 +235,9 @@ func (c *Coordinator) takeBlock(l *link, m *mixwellv1.Block) error {
 		return nil
 	}
 	err := r.store.Append(lease.Pack, m.GetData(), lease.Stop)
-	if err != nil && !errors.Is(err, store.ErrRefused) {
+	if err == nil {
+		c.count.storedBytes.Add(int64(len(m.GetData())))
+	} else if !errors.Is(err, store.ErrRefused) {
 		r.abort(err) // the disk's fault, not the worker's
 		return nil
 	}
@@ -236,6 +259,10 @@ func (c *Coordinator) takeFailure(l *link, m *mixwellv1.Failure) {
 func (r *run) abort(err error) {
 	r.c.mu.Lock()
 	defer r.c.mu.Unlock()
+	r.abortLocked(err)
+}
+
+func (r *run) abortLocked(err error) {
 	r.stop(err)
 	r.c.schedule.Remove(r.id)
 	offer(r.arrived, struct{}{})
@@ -255,17 +282,24 @@ func (c *Coordinator) takeRelease(l *link, m *mixwellv1.Release) error {
 		return nil
 	}
 	checkpoint := m.GetCheckpoint()
+	if state := int64(sizeOf(checkpoint)) * int64(len(r.reports)); state > maxState {
+		r.abortLocked(fmt.Errorf("the chains' checkpoints take %d bytes, and the limit is %d; use fewer chains", state, int64(maxState)))
+		return nil
+	}
+	c.count.releases.Add(1)
 	if err := r.store.Keep(lease.Pack, checkpoint, m.GetStart()); err != nil {
 		return err
 	}
 	r.reports[lease.Pack] = m.GetReport()
-	err := c.schedule.Release(lease.Epoch, checkpoint.Iteration, len(checkpoint.Nodes)+len(checkpoint.Kernels), time.Now())
+	err := c.schedule.Release(lease.Epoch, checkpoint.Iteration, sizeOf(checkpoint), time.Now())
 	c.assign()
 	if c.schedule.Arrived(r.id) {
 		offer(r.arrived, struct{}{})
 	}
 	return err
 }
+
+func sizeOf(c *mixwellv1.Checkpoint) int { return len(c.Nodes) + len(c.Kernels) }
 
 func checkRelease(m *mixwellv1.Release, lease dispatch.Lease, columns int) error {
 	start, report, values := m.GetStart(), m.GetReport(), block.Lanes*columns

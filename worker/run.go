@@ -92,7 +92,10 @@ func (r *run) advance(turn context.Context, l *mixwellv1.Lease, send func(any)) 
 	}
 	var chains [block.Lanes]pack.Chain
 	for i, c := range l.GetChains() {
-		chains[i] = pack.Chain{Index: int(c.GetIndex()), Seed: c.GetSeed(), Dispersion: c.GetDispersion()}
+		chains[i] = pack.Chain{
+			Index: int(c.GetIndex()), Seed: c.GetSeed(),
+			Group: int(c.GetGroup()), GroupSeed: c.GetGroupSeed(), Dispersion: c.GetDispersion(),
+		}
 	}
 	s, err := r.take()
 	if err != nil {
@@ -101,8 +104,8 @@ func (r *run) advance(turn context.Context, l *mixwellv1.Lease, send func(any)) 
 	release = &mixwellv1.Release{Epoch: l.GetEpoch()}
 	if l.GetCheckpoint() == nil {
 		release.Start, err = s.pack.Start(r.ctx, chains)
-	} else {
-		err = s.pack.Restore(chains, l.GetCheckpoint())
+	} else if err = s.pack.Restore(chains, l.GetCheckpoint()); err != nil {
+		err = fmt.Errorf("%w; if another build of mixwell began the run, only that build can resume it", err)
 	}
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ package worker
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -32,23 +33,33 @@ type Config struct {
 	Compiled func(run string) *model.Model
 }
 
-// redial is the pause after a stream ends, which keeps a worker that is dropped
-// again and again from spinning.
-const redial = 100 * time.Millisecond
+const (
+	// The pause after a stream ends grows between these, so that a worker that is
+	// turned away again and again does not spin.
+	firstPause, longestPause = 100 * time.Millisecond, 10 * time.Second
+	// farewell is how long a worker that is stopping tries to hand its packs back.
+	farewell = 5 * time.Second
+)
 
-// Run works until ctx ends, and dials again whenever the coordinator is lost. It
-// returns an error only if dialling again would be of no use. conn must come from
-// package rpc.
+// Run works until ctx ends, and then hands its packs back. It dials again whenever
+// the coordinator is lost, and returns an error only if that would be of no use.
+// conn must come from package rpc.
 func Run(ctx context.Context, conn grpc.ClientConnInterface, config Config) error {
-	for {
-		err := work(ctx, mixwellv1.NewWorkerServiceClient(conn), config)
+	hello := &mixwellv1.Hello{Version: rpc.Version, Build: rpc.Build(), Cores: int32(config.Cores), Name: config.Name, Process: rand.Text()}
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		session := &session{Config: config, runs: map[string]*run{}}
+		err := session.work(ctx, mixwellv1.NewWorkerServiceClient(conn), hello)
+		if session.welcomed {
+			pause = firstPause
+		}
 		if ctx.Err() != nil {
 			return nil
 		}
 		switch s := status.Convert(err); {
 		case errors.Is(err, errUnsendable):
 			return err
-		case s.Code() == codes.FailedPrecondition, s.Code() == codes.InvalidArgument, s.Code() == codes.Unimplemented:
+		case s.Code() == codes.FailedPrecondition, s.Code() == codes.InvalidArgument, s.Code() == codes.Unimplemented,
+			s.Code() == codes.Unauthenticated:
 			return fmt.Errorf("the coordinator refuses this worker: %s", s.Message())
 		default:
 			config.Log.Warn("lost the coordinator; dialling again", "cause", s.Message())
@@ -56,7 +67,7 @@ func Run(ctx context.Context, conn grpc.ClientConnInterface, config Config) erro
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(redial):
+		case <-time.After(pause):
 		}
 	}
 }
@@ -64,27 +75,44 @@ func Run(ctx context.Context, conn grpc.ClientConnInterface, config Config) erro
 // session is one stream to the coordinator.
 type session struct {
 	Config
-	end     context.CancelCauseFunc
-	tasks   sync.WaitGroup
-	runs    map[string]*run // used by the receiving goroutine alone
+	end      context.CancelCauseFunc
+	tasks    sync.WaitGroup
+	welcomed bool
+
+	mu      sync.Mutex // held while a message is obeyed
+	runs    map[string]*run
+	leases  sync.WaitGroup
+	leaving bool
+
 	sending sync.Mutex
 	stream  mixwellv1.WorkerService_WorkClient
+	closed  bool
 }
 
 var errUnsendable = errors.New("a message to the coordinator cannot be sent")
 
-func work(ctx context.Context, client mixwellv1.WorkerServiceClient, config Config) error {
-	ctx, end := context.WithCancelCause(ctx)
-	s := &session{Config: config, end: end, runs: map[string]*run{}}
-	defer s.tasks.Wait()
-	defer end(nil)
+func (s *session) work(stop context.Context, client mixwellv1.WorkerServiceClient, hello *mixwellv1.Hello) error {
+	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
+	s.end = end
+	defer func() {
+		end(nil)
+		s.tasks.Wait()
+		s.leases.Wait()
+	}()
+	dialled := context.AfterFunc(stop, func() { end(nil) })
 	var err error
-	if s.stream, err = client.Work(ctx, grpc.WaitForReady(true)); err != nil {
+	s.stream, err = client.Work(ctx, grpc.WaitForReady(true))
+	if dialled(); err != nil {
 		return err
 	}
-	s.send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Hello{Hello: &mixwellv1.Hello{
-		Version: rpc.Version, Cores: int32(s.Cores), Name: s.Name,
-	}}})
+	s.send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Hello{Hello: hello}})
+	s.tasks.Go(func() {
+		select {
+		case <-stop.Done():
+			s.leave(ctx)
+		case <-ctx.Done():
+		}
+	})
 	for {
 		m, err := s.stream.Recv()
 		if err == nil {
@@ -99,9 +127,32 @@ func work(ctx context.Context, client mixwellv1.WorkerServiceClient, config Conf
 	}
 }
 
+// leave releases the leases and closes the stream, which the coordinator then ends.
+func (s *session) leave(ctx context.Context) {
+	defer time.AfterFunc(farewell, func() { s.end(nil) }).Stop()
+	s.send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Goodbye{Goodbye: &mixwellv1.Goodbye{}}})
+	s.mu.Lock()
+	s.leaving = true
+	for _, r := range s.runs {
+		r.yield()
+	}
+	s.mu.Unlock()
+	s.leases.Wait()
+	s.sending.Lock()
+	_, s.closed = s.stream.CloseSend(), true // which cannot fail
+	s.sending.Unlock()
+	<-ctx.Done()
+}
+
 func (s *session) obey(ctx context.Context, m *mixwellv1.WorkResponse) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.leaving {
+		return nil
+	}
 	switch m := m.GetMessage().(type) {
 	case *mixwellv1.WorkResponse_Welcome:
+		s.welcomed = true
 		s.Log.Info("connected", "cores", s.Cores)
 		s.tasks.Go(func() { s.beat(ctx, m.Welcome.GetHeartbeat().AsDuration()) })
 	case *mixwellv1.WorkResponse_OpenRun:
@@ -114,7 +165,7 @@ func (s *session) obey(ctx context.Context, m *mixwellv1.WorkResponse) error {
 			return context.Cause(ctx)
 		}
 		turn := r.turn
-		s.tasks.Go(func() { r.serve(turn, m.Lease, s.send) })
+		s.leases.Go(func() { r.serve(turn, m.Lease, s.send) })
 	case *mixwellv1.WorkResponse_YieldRun:
 		if r := s.runs[m.YieldRun.GetRun()]; r != nil {
 			r.yield()
@@ -145,6 +196,9 @@ func (s *session) beat(ctx context.Context, every time.Duration) {
 func (s *session) send(m any) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
+	if s.closed {
+		return
+	}
 	if err := s.stream.SendMsg(m); status.Code(err) == codes.Internal || status.Code(err) == codes.ResourceExhausted {
 		s.end(fmt.Errorf("%w: %s", errUnsendable, status.Convert(err).Message()))
 	}

@@ -54,6 +54,12 @@ func (s script) Work(stream mixwellv1.WorkerService_WorkServer) error {
 
 // direct runs a worker, which must come back after each stream until it is refused.
 func direct(t *testing.T, compiled func(string) *model.Model, plays ...func(director)) {
+	if err := runAgainst(t.Context(), t, compiled, plays...); err == nil || !strings.HasSuffix(err.Error(), "refuses this worker: the end") {
+		t.Errorf("Run: %v", err)
+	}
+}
+
+func runAgainst(ctx context.Context, t *testing.T, compiled func(string) *model.Model, plays ...func(director)) error {
 	s := script{t: t, streams: make(chan func(director), len(plays))}
 	for _, play := range plays {
 		s.streams <- play
@@ -68,10 +74,7 @@ func direct(t *testing.T, compiled func(string) *model.Model, plays ...func(dire
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	err = Run(t.Context(), conn, Config{Cores: 1, SIMD: lanes.Best(), Log: hclog.NewNullLogger(), Compiled: compiled})
-	if err == nil || !strings.HasSuffix(err.Error(), "refuses this worker: the end") {
-		t.Errorf("Run: %v", err)
-	}
+	return Run(ctx, conn, Config{Cores: 1, SIMD: lanes.Best(), Log: hclog.NewNullLogger(), Compiled: compiled})
 }
 
 func (d director) send(m *mixwellv1.WorkResponse) {
@@ -204,4 +207,26 @@ func BenchmarkLoop(b *testing.B) {
 	s := startedSampler(b)
 	b.ResetTimer()
 	s.sample(lease("", nil, 100+int64(b.N), 1, 0), new(atomic.Bool), func(int64, []lanes.Row) {})
+}
+
+func TestAWorkerThatIsStoppedHandsItsPackBack(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	err := runAgainst(ctx, t, nil, func(d director) {
+		d.open("run")
+		d.grant(lease("run", nil, 1e15, 1, time.Hour))
+		var goodbye, released bool
+		for m, err := d.stream.Recv(); err == nil; m, err = d.stream.Recv() {
+			if m.GetBlock() != nil {
+				stop()
+			}
+			goodbye, released = goodbye || m.GetGoodbye() != nil, released || m.GetRelease() != nil
+		}
+		if !goodbye || !released {
+			d.Errorf("goodbye %v, released %v", goodbye, released)
+		}
+	})
+	if err != nil {
+		t.Error(err)
+	}
 }

@@ -1,49 +1,66 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 
-	"github.com/mixwell/mixwell/cmd/mixwell/internal/client"
 	"github.com/mixwell/mixwell/cmd/mixwell/internal/inputs"
-	"github.com/mixwell/mixwell/cmd/mixwell/internal/progress"
 	"github.com/mixwell/mixwell/coordinator"
-	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/coordinator/store"
+	"github.com/mixwell/mixwell/shared/access"
+	"github.com/mixwell/mixwell/shared/quote"
 	"github.com/mixwell/mixwell/shared/rpc"
 	"github.com/mixwell/mixwell/worker"
 )
 
 func coordinatorCommand() *cobra.Command {
 	var listen, dir string
+	var monitor address
 	var log logLevel
 	cmd := &cobra.Command{
 		Use:   "coordinator",
 		Short: "Accept runs, and share them among the workers that dial in",
 		Args:  takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			listener, err := coordinator.Listen(cmd.Context(), listen)
+			ctx := cmd.Context()
+			door, err := access.Listen(ctx, "--listen", listen, credentialsDir())
 			if err != nil {
 				return err
 			}
-			defer listener.Close()
-			c := coordinator.New(func(id string) string { return filepath.Join(dir, id) }, log.logger())
-			if err := c.Adopt(dir); err != nil {
+			defer door.Close()
+			logger := log.logger()
+			c := coordinator.New(func(id string) string { return filepath.Join(dir, id) }, logger)
+			if err := c.Adopt(dir); errors.Is(err, store.ErrBusy) {
+				return err
+			} else if err != nil {
 				return badOption("--dir", "%v", err)
 			}
-			fmt.Println("listening on", listener.Addr())
-			return c.Serve(cmd.Context(), listener)
+			if monitor != "" {
+				listener, err := new(net.ListenConfig).Listen(ctx, "tcp", string(monitor))
+				if err != nil {
+					return err
+				}
+				logger.Info("serving metrics and health checks", "address", listener.Addr())
+				go func() {
+					if err := c.Monitor(ctx, listener); err != nil {
+						logger.Error("the metrics and health checks have stopped", "error", err)
+					}
+				}()
+			}
+			fmt.Println("listening on", door.Addr())
+			return c.Serve(ctx, door, door.ServerOptions()...)
 		},
 	}
-	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:7070", "the loopback `ADDR` to listen on; port 0 picks a free one")
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:7070", "the `ADDR` to listen on; port 0 picks a free one, and beyond loopback it needs --credentials")
+	cmd.Flags().Var(&monitor, "metrics", "serve Prometheus metrics and gRPC health checks here, with no TLS and no token")
 	cmd.Flags().StringVar(&dir, "dir", runsFolder, "keep the runs' folders in `DIR`")
 	log.add(cmd, hclog.Info)
 	return cmd
@@ -65,7 +82,7 @@ func workerCommand() *cobra.Command {
 			host, _ := os.Hostname() // only for the logs
 			config := worker.Config{Name: fmt.Sprintf("%s/%d", inputs.Text(host), os.Getpid()), Cores: int(cores.value), SIMD: set, Log: log.logger()}
 			config.Log.Info("dialling", "coordinator", string(at), "instructions", set.Name)
-			return at.connect(func(conn grpc.ClientConnInterface) error { return worker.Run(cmd.Context(), conn, config) })
+			return at.connect(access.Worker, func(conn grpc.ClientConnInterface) error { return worker.Run(cmd.Context(), conn, config) })
 		},
 	}
 	at.require(cmd)
@@ -74,61 +91,18 @@ func workerCommand() *cobra.Command {
 	return cmd
 }
 
-func runsCommand() *cobra.Command {
-	var at address
-	cmd := &cobra.Command{
-		Use:   "runs",
-		Short: "List a coordinator's runs",
-		Args:  takes(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return at.call(func(c *client.Client) error {
-				runs, err := c.List(cmd.Context())
-				if err != nil {
-					return err
-				}
-				w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-				fmt.Fprintln(w, "RUN\tMODEL\tCREATED\tCHAINS\tSTORED\tSTATE")
-				for _, run := range runs {
-					fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%d\t%s\n", printable(run.GetId()), printable(run.GetModelName()),
-						run.GetCreated().AsTime().Local().Format(time.DateTime), run.GetOptions().GetChains(), run.GetStoredDraws(), state(run))
-				}
-				return w.Flush()
-			})
-		},
-	}
-	at.require(cmd)
-	return cmd
-}
-
-func state(run *mixwellv1.RunInfo) string {
-	switch stop := strings.ReplaceAll(stopName(run.GetStop()), "_", " "); {
-	case run.GetPhase() != mixwellv1.Phase_PHASE_ENDED:
-		return progress.Describe(run)
-	case run.GetConverged():
-		return "converged"
-	case coordinator.Summarised(run.GetStop()):
-		return "not converged (" + stop + ")"
-	default:
-		return stop
-	}
-}
-
-func cancelCommand() *cobra.Command {
-	var at address
-	cmd := &cobra.Command{
-		Use:   "cancel RUN",
-		Short: "Stop a coordinator's run, and keep what it has drawn",
-		Args:  takes("a run's id"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return at.call(func(c *client.Client) error {
-				run, err := c.Cancel(cmd.Context(), inputs.Text(args[0]))
-				if err == nil {
-					_, err = fmt.Println(run.GetStopMessage())
-				}
+func credentialsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "credentials DIR",
+		Short: "Make the certificate and the tokens that a coordinator needs beyond loopback",
+		Args:  takes("a new folder"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := access.Make(args[0]); err != nil {
 				return err
-			})
+			}
+			_, err := fmt.Printf("Give the coordinator, its workers and its users --credentials %s\n"+
+				"A worker needs only coordinator.crt and worker.token, and a user only coordinator.crt and user.token.\n", quote.Words(args[0]))
+			return err
 		},
 	}
-	at.require(cmd)
-	return cmd
 }

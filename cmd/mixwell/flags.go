@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -15,9 +16,9 @@ import (
 
 	"github.com/mixwell/mixwell/cmd/mixwell/internal/client"
 	"github.com/mixwell/mixwell/cmd/mixwell/internal/inputs"
+	"github.com/mixwell/mixwell/shared/access"
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/model"
-	"github.com/mixwell/mixwell/shared/rpc"
 	"github.com/mixwell/mixwell/shared/source"
 )
 
@@ -91,17 +92,29 @@ func (a *address) require(cmd *cobra.Command) {
 	_ = cmd.MarkFlagRequired("coordinator") // fails only for a flag that is not there
 }
 
-func (a *address) connect(use func(grpc.ClientConnInterface) error) error {
-	conn, err := rpc.Dial(string(*a))
+const credentialsVariable = "MIXWELL_CREDENTIALS"
+
+// addCredentialsFlag adds a flag that sets the variable, so that there is one
+// place to look, for this process and for those that it starts.
+func addCredentialsFlag(root *cobra.Command) {
+	root.PersistentFlags().Func("credentials", "use TLS and the tokens in `DIR` with a coordinator (default: $"+credentialsVariable+")",
+		func(dir string) error { return os.Setenv(credentialsVariable, dir) })
+}
+
+// credentialsDir is empty if there are none.
+func credentialsDir() string { return os.Getenv(credentialsVariable) }
+
+func (a *address) connect(role access.Role, use func(grpc.ClientConnInterface) error) error {
+	conn, err := access.Dial(context.Background(), string(*a), credentialsDir(), role)
 	if err != nil {
-		return badOption("--coordinator", "%v", err)
+		return err
 	}
 	defer conn.Close()
 	return use(conn)
 }
 
 func (a *address) call(use func(*client.Client) error) error {
-	return a.connect(func(conn grpc.ClientConnInterface) error { return use(client.New(conn)) })
+	return a.connect(access.User, func(conn grpc.ClientConnInterface) error { return use(client.New(conn)) })
 }
 
 // logLevel is the flag --log-level.

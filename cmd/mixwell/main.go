@@ -85,9 +85,11 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("mixwell {{.Version}}\n")
+	addCredentialsFlag(root)
 	root.AddCommand(
-		runCommand(), summaryCommand(), diagnoseCommand(), exportCommand(),
-		coordinatorCommand(), workerCommand(), runsCommand(), cancelCommand(), versionCommand(),
+		runCommand(), resumeCommand(), checkCommand(), summaryCommand(), diagnoseCommand(), exportCommand(),
+		coordinatorCommand(), workerCommand(), credentialsCommand(), slurmCommand(),
+		runsCommand(), workersCommand(), watchCommand(), cancelCommand(), deleteCommand(), versionCommand(),
 	)
 	return root
 }

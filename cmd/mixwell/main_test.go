@@ -18,6 +18,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", quickRace)
+			env.Setenv("HOME", env.WorkDir) // for the tokens of loopback
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

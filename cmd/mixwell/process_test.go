@@ -40,7 +40,8 @@ func newShell(t testing.TB, observations int) shell {
 	for i := range y {
 		y[i] = 3 + rng.NormFloat64()/math.Sqrt((rng.ExpFloat64()+rng.ExpFloat64())/2) // 4 degrees of freedom
 	}
-	s := shell{TB: t, dir: t.TempDir(), env: append(os.Environ(), "GORACE="+quickRace)}
+	home := t.TempDir()
+	s := shell{TB: t, dir: t.TempDir(), env: append(os.Environ(), "GORACE="+quickRace, "HOME="+home, "XDG_CONFIG_HOME="+home, credentialsVariable+"=")}
 	data, _ := json.Marshal(map[string]any{"y": y})
 	s.must(os.WriteFile(filepath.Join(s.dir, "data.json"), data, 0o666))
 	s.must(os.WriteFile(filepath.Join(s.dir, "model.bug"), []byte(studentT), 0o666))

@@ -55,11 +55,12 @@ type Scheduler struct {
 }
 
 type run struct {
-	id     string
-	packs  []pack
-	stop   int64
-	halted bool
-	used   time.Duration
+	id       string
+	packs    []pack
+	stop     int64
+	halted   bool
+	used     time.Duration
+	suspects int
 }
 
 type pack struct {
@@ -67,14 +68,19 @@ type pack struct {
 	reported  bool // it has reported as of iteration
 	held      bool
 	used      time.Duration
-	bytes     int // of its checkpoint
+	bytes     int      // of its checkpoint
+	lostWith  []string // the processes that went with it since its last release
 }
 
 type worker struct {
-	id    WorkerID
-	free  int
-	heard time.Time
+	id          WorkerID
+	cores, busy int
+	heard       time.Time
+	leaving     bool
+	alone       bool // it holds a suspect
 }
+
+func (w *worker) closed() bool { return w.leaving || w.alone }
 
 type lease struct {
 	Lease
@@ -85,7 +91,7 @@ type lease struct {
 // Join adds a worker.
 func (s *Scheduler) Join(cores int, now time.Time) WorkerID {
 	s.joined++
-	s.workers = append(s.workers, &worker{id: s.joined, free: cores, heard: now})
+	s.workers = append(s.workers, &worker{id: s.joined, cores: cores, heard: now})
 	return s.joined
 }
 
@@ -94,6 +100,21 @@ func (s *Scheduler) Heard(id WorkerID, now time.Time) {
 	if w := s.worker(id); w != nil {
 		w.heard = now
 	}
+}
+
+// Drain gives a worker no more leases.
+func (s *Scheduler) Drain(id WorkerID) {
+	if w := s.worker(id); w != nil {
+		w.leaving = true
+	}
+}
+
+// Busy returns how many leases a worker holds.
+func (s *Scheduler) Busy(id WorkerID) int {
+	if w := s.worker(id); w != nil {
+		return w.busy
+	}
+	return 0
 }
 
 // Silent returns the workers not heard for longer than patience. The caller
@@ -126,6 +147,12 @@ func (s *Scheduler) Add(id string, packs int) {
 		r.used = slices.MinFunc(s.runs, byUse).used
 	}
 	s.runs = append(s.runs, r)
+}
+
+// Place puts a pack of a run that has just been added at a checkpoint of that
+// iteration and size.
+func (s *Scheduler) Place(id string, index int, iteration int64, bytes int) {
+	s.run(id).packs[index] = pack{iteration: iteration, bytes: bytes}
 }
 
 // Advance lets a run's packs go on to the iteration stop, and report there.
@@ -177,6 +204,7 @@ func (s *Scheduler) Release(epoch uint64, iteration int64, bytes int, now time.T
 	took := now.Sub(l.began)
 	p := &l.run.packs[l.Pack]
 	p.iteration, p.reported, p.bytes = iteration, iteration == l.Stop, bytes
+	l.run.acquit(p)
 	p.used += took
 	l.run.used += took
 	s.end(l)
@@ -189,29 +217,36 @@ func (s *Scheduler) Release(epoch uint64, iteration int64, bytes int, now time.T
 // Assign leases packs to free cores until there are no more of one or the other.
 func (s *Scheduler) Assign(now time.Time) []Lease {
 	var granted []Lease
-	for len(s.workers) > 0 {
-		w := slices.MaxFunc(s.workers, func(a, b *worker) int { return a.free - b.free })
-		if w.free == 0 {
-			break
+	grant := func(w *worker, r *run, index int) { granted = append(granted, s.grant(w, r, index, now)) }
+	reserved := s.isolate(grant)
+	for {
+		var idlest *worker
+		most := 0
+		for _, w := range s.workers {
+			if free := w.cores - w.busy; free > most && !w.closed() && w != reserved {
+				idlest, most = w, free
+			}
+		}
+		if idlest == nil {
+			return granted
 		}
 		r, index := s.neediest()
 		if r == nil {
-			break
+			return granted
 		}
-		granted = append(granted, s.grant(w, r, index, now))
+		grant(idlest, r, index)
 	}
-	return granted
 }
 
 // neediest returns the waiting pack that is furthest behind, in the run that
 // has had the least time.
 func (s *Scheduler) neediest() (best *run, index int) {
 	for _, r := range s.runs {
-		if best != nil && r.used >= best.used {
+		if best != nil && r.used >= best.used || r.waitsForSuspect() {
 			continue
 		}
-		for i, p := range r.packs {
-			if !p.held && r.owes(p) && (best != r || p.iteration < r.packs[index].iteration) {
+		for i := range r.packs {
+			if p := &r.packs[i]; !p.held && r.owes(*p) && (best != r || p.iteration < r.packs[index].iteration) {
 				best, index = r, i
 			}
 		}
@@ -230,6 +265,9 @@ func (s *Scheduler) grant(w *worker, r *run, index int, now time.Time) Lease {
 		Epoch: s.epoch, Worker: w.id, Run: r.id, Pack: index, From: p.iteration, Stop: max(r.stop, p.iteration),
 		Slice: max(min(p.used/4, longest), shortestSlice, time.Duration(p.bytes)*slicePerByte),
 	}}
+	if len(p.lostWith) > 0 { // so that it is soon cleared
+		l.Slice = shortestSlice
+	}
 	if r.halted {
 		l.Stop = p.iteration
 	}
@@ -238,7 +276,7 @@ func (s *Scheduler) grant(w *worker, r *run, index int, now time.Time) Lease {
 	}
 	s.leases[l.Epoch] = l
 	p.held = true
-	w.free--
+	w.busy++
 	r.used += l.Slice // in advance, or one run would take every free core
 	return l.Lease
 }
@@ -255,7 +293,8 @@ func (s *Scheduler) end(l *lease) {
 	delete(s.leases, l.Epoch)
 	l.run.packs[l.Pack].held = false
 	l.run.used -= l.Slice
-	s.worker(l.Worker).free++
+	w := s.worker(l.Worker)
+	w.busy, w.alone = w.busy-1, false
 }
 
 func (s *Scheduler) revoke(match func(*lease) bool) []Lease {

@@ -21,9 +21,12 @@ const (
 	MaxDraws = 1_000_000_000
 
 	firstIterations, firstDraws = 200, 100
+	// leastFirstDraws is the first sampling mark of a run with very many groups.
+	leastFirstDraws = 20
 
 	burninCeiling, leastBurninCeiling = 50_000, 2_000
 	keptCeiling, leastKeptCeiling     = 250_000, 8_000
+	mcseAmbition                      = 50
 	storedValues                      = 1 << 28
 )
 
@@ -51,6 +54,7 @@ type Course struct {
 	BurninCeiling, KeptCeiling int64
 
 	thin, draws int64
+	firstKept   int64
 	burnin      int64 // in iterations
 	burning     bool  // the end of burn-in is still to be found
 	length      int64 // of the present phase, at the next mark, ceiling aside
@@ -66,12 +70,35 @@ func New(o *mixwellv1.RunOptions, columns int) *Course {
 		BurninCeiling: int64(max(room*burninCeiling, leastBurninCeiling)),
 		KeptCeiling:   int64(min(math.Floor(max(room*keptCeiling, leastKeptCeiling))*ambition, MaxDraws)),
 		thin:          o.GetThin(), draws: o.GetDraws(), burnin: o.GetBurnin(), burning: o.Burnin == nil,
-		length: firstDraws,
+		firstKept: firstDraws,
 	}
+	if o.GetUntilMcse() > 0 { // which can ask for any ESS
+		c.KeptCeiling = min(mcseAmbition*c.KeptCeiling, MaxDraws)
+	}
+	if 0 < o.GetGroups() && o.GetGroups() < o.GetChains() { // each group has as many draws as a chain would
+		c.firstKept = max(leastFirstDraws, firstDraws*int64(o.GetGroups())/int64(o.GetChains()))
+	}
+	c.length = c.firstKept
 	if c.burning {
 		c.length = max(firstDraws, block.Stored(firstIterations, c.thin))
 	}
 	return c
+}
+
+// Seek moves a new course on to where a run stood. burnin is the run's stored
+// draws of burn-in, if their end was known. The next mark is then the first that
+// is at no fewer than that many stored draws, unless the length was given.
+func (c *Course) Seek(burnin *int64, draws int64) {
+	if c.burning && burnin != nil {
+		c.burning, c.burnin, c.length = false, *burnin*c.thin, c.firstKept
+	}
+	if before, known := c.Burnin(); known {
+		draws -= before
+		c.KeptCeiling = max(c.KeptCeiling, draws)
+	}
+	for c.length < draws {
+		c.length += c.length / 4
+	}
 }
 
 // Burnin returns the stored draws of burn-in, if its end is known.
@@ -101,7 +128,7 @@ func (c *Course) Pass(done, hopeless bool) mixwellv1.Stop {
 		return mixwellv1.Stop_STOP_DRAWS
 	case mark.Question == BurnedIn:
 		if done || hopeless || c.length >= c.BurninCeiling {
-			c.burning, c.burnin, c.length = false, mark.Iteration, firstDraws
+			c.burning, c.burnin, c.length = false, mark.Iteration, c.firstKept
 			return mixwellv1.Stop_STOP_UNSPECIFIED
 		}
 	case done:

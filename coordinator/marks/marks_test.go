@@ -86,3 +86,34 @@ func TestCeilings(t *testing.T) {
 		}
 	}
 }
+
+func TestSeekFindsEveryMarkAgain(t *testing.T) {
+	for _, o := range []*options{
+		{Chains: 16, Thin: 1}, {Chains: 16, Thin: 3, Draws: 70}, {Chains: 16, Thin: 3, Burnin: new(int64(10))}, {Chains: 128, Groups: 16, Thin: 1},
+	} {
+		for _, burninMarks := range []int{1, 4, 1000} {
+			c := New(o, 3)
+			for i, stop := 1, mixwellv1.Stop_STOP_UNSPECIFIED; stop == mixwellv1.Stop_STOP_UNSPECIFIED; i++ {
+				again := New(o, 3)
+				if burnin, known := c.Burnin(); known {
+					again.Seek(&burnin, c.Next().Draws)
+				} else {
+					again.Seek(nil, c.Next().Draws)
+				}
+				done := c.Next().Question == BurnedIn && i == burninMarks
+				before := again.Next() == c.Next()
+				if stop = c.Pass(done, false); !before || again.Pass(done, false) != stop || stop == 0 && again.Next() != c.Next() {
+					t.Fatalf("%v: from mark %d, %v is not %v", o, i, again.Next(), c.Next())
+				}
+			}
+		}
+	}
+}
+
+func TestMoreChainsToAGroupAreJudgedSooner(t *testing.T) {
+	for chains, want := range map[int32]int64{16: 100, 32: 50, 128: 20, 8192: 20} {
+		if got := New(&options{Chains: chains, Groups: 16, Thin: 1, Burnin: new(int64(0))}, 3).Next().Draws; got != want {
+			t.Errorf("%d chains are first judged at %d draws, want %d", chains, got, want)
+		}
+	}
+}

@@ -11,8 +11,9 @@ import (
 
 // claim is a folder that was new or empty, and is now this process's to fill.
 type claim struct {
-	dir  string
-	made []string // the folders made on the way, innermost first
+	dir    string
+	made   []string // the folders made on the way, innermost first
+	unlock func()
 }
 
 // newClaim takes dir by creating its job file, so that of two runs given one
@@ -30,6 +31,10 @@ func newClaim(dir string) (*claim, error) {
 		return c, nil
 	}
 	c.unmake()
+	if errors.Is(err, fs.ErrExist) && framed(c.path(jobFile)) {
+		return nil, source.Errorf(source.Pos{File: dir}, "the folder is not empty: it holds a run, and a run never overwrites one").
+			Hintf("give --out a new folder, or go on with this run by mixwell resume")
+	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil, source.Errorf(source.Pos{File: dir}, "the folder is not empty, and a run never overwrites one").
 			Hintf("give --out a new folder, or remove this one")
@@ -53,21 +58,28 @@ func (c *claim) take() error {
 	if err != nil {
 		return err
 	}
-	return f.Close()
+	f.Close()
+	if c.unlock, err = Lock(c.dir); err != nil {
+		os.Remove(c.path(jobFile))
+	}
+	return err
 }
 
 func (c *claim) path(name string) string { return filepath.Join(c.dir, name) }
 
 // discard leaves things as they were before the claim. It removes only a run's
 // own files: the user may have put others there since.
-func (c *claim) discard() {
-	entries, _ := os.ReadDir(c.dir)
+func (c *claim) discard() error {
+	entries, err := os.ReadDir(c.dir)
 	for _, e := range entries {
-		if runFile.MatchString(e.Name()) || e.Name() == nextStateFile {
-			os.Remove(c.path(e.Name()))
+		if name := e.Name(); runFile.MatchString(name) || name == nextStateFile || name == reportFile {
+			err = errors.Join(err, os.Remove(c.path(name)))
 		}
 	}
+	c.unlock()
+	os.Remove(c.path(lockFile))
 	c.unmake()
+	return err
 }
 
 func (c *claim) unmake() {

@@ -89,7 +89,10 @@ func (c *Copy) Append(name string, data []byte) error {
 }
 
 // Commit makes the copy durable, and a run folder.
-func (c *Copy) Commit() error { return commit(c.claim.dir, c.names) }
+func (c *Copy) Commit() error {
+	defer c.claim.unlock()
+	return commit(c.claim.dir, c.names)
+}
 
 // Discard removes the copy.
-func (c *Copy) Discard() { c.claim.discard() }
+func (c *Copy) Discard() { _ = c.claim.discard() }

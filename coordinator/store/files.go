@@ -33,6 +33,8 @@ const (
 	startsFile     = "starts.pb"
 	startsJSONFile = "starts.json"
 	resultFile     = "result.pb"
+	reportFile     = "report.html"
+	lockFile       = "lock"
 )
 
 func drawsFile(pack int) string { return fmt.Sprintf("pack-%d.draws", pack) }

@@ -23,8 +23,7 @@ type Folder struct {
 func Open(dir string) (*Folder, error) {
 	f := &Folder{dir: dir, state: &mixwellv1.FolderState{}}
 	if !exists(f.path(stateFile)) && !exists(f.path(jobFile)) {
-		return nil, source.Errorf(source.Pos{File: dir}, "this is not a run's folder").
-			Hintf("give the folder that a run printed, or a run's id with --coordinator")
+		return nil, notARun(dir)
 	}
 	if err := readMessage(f.path(stateFile), f.state); err != nil {
 		return nil, err
@@ -33,6 +32,11 @@ func Open(dir string) (*Folder, error) {
 		return nil, damaged(f.path(stateFile), "it does not describe a run")
 	}
 	return f, nil
+}
+
+func notARun(dir string) error {
+	return source.Errorf(source.Pos{File: dir}, "this is not a run's folder").
+		Hintf("give the folder that a run printed, or a run's id with --coordinator")
 }
 
 func exists(path string) bool {
@@ -45,11 +49,14 @@ func (f *Folder) path(name string) string { return filepath.Join(f.dir, name) }
 // Info says how the run stood.
 func (f *Folder) Info() *mixwellv1.RunInfo { return f.state.GetInfo() }
 
-// Job reads what was sampled.
+// Job reads what was sampled, with the options that are now in force.
 func (f *Folder) Job() (*mixwellv1.FolderJob, error) {
 	job := &mixwellv1.FolderJob{}
 	if err := readMessage(f.path(jobFile), job); err != nil {
 		return nil, err
+	}
+	if o := f.Info().GetOptions(); o != nil {
+		job.Options = o
 	}
 	o := job.GetOptions()
 	if o.GetChains() < 1 || o.GetThin() < 1 || len(job.GetColumns()) == 0 || block.Packs(int(o.GetChains())) != len(f.state.GetPacks()) {
@@ -78,10 +85,12 @@ func (f *Folder) Result() (*mixwellv1.FolderResult, error) {
 }
 
 // Draws opens the committed draws of the folder's job.
-func (f *Folder) Draws(job *mixwellv1.FolderJob) (*Draws, error) {
+func (f *Folder) Draws(job *mixwellv1.FolderJob) (*Draws, error) { return f.draws(job, os.O_RDONLY) }
+
+func (f *Folder) draws(job *mixwellv1.FolderJob, flag int) (*Draws, error) {
 	d := &Draws{}
 	for i, committed := range f.state.GetPacks() {
-		file, err := os.Open(f.path(drawsFile(i)))
+		file, err := os.OpenFile(f.path(drawsFile(i)), flag, 0)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, damaged(f.path(drawsFile(i)), "the file is missing")
 		} else if err != nil {

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"sync"
@@ -32,6 +34,9 @@ type Writer struct {
 
 	state    *mixwellv1.FolderState // as last committed
 	unsynced []string
+	// unsure is why a sync failed. The system may have dropped the pages, so a
+	// second sync could succeed and yet save nothing.
+	unsure error
 }
 
 type packWriter struct {
@@ -140,24 +145,47 @@ func (w *Writer) Starts() []*mixwellv1.PackStart {
 }
 
 // Draws returns the draws that are final by now, committed or not.
-func (w *Writer) Draws() *Draws {
-	draws, _ := w.snapshot()
-	return draws
-}
+func (w *Writer) Draws() *Draws { return w.Snapshot().Draws }
 
-func (w *Writer) snapshot() (*Draws, []*mixwellv1.Checkpoint) {
+// Len is Draws().Len(), without the cost of a view.
+func (w *Writer) Len() int64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	draws, checkpoints := &Draws{packs: make([]packFile, len(w.packs))}, make([]*mixwellv1.Checkpoint, len(w.packs))
-	for i, p := range w.packs {
-		draws.packs[i], checkpoints[i] = packFile{file: p.file, shape: p.shape, blocks: p.blocks[:p.kept]}, p.checkpoint
+	least := int64(math.MaxInt64)
+	for i := range w.packs {
+		least = min(least, block.Stored(w.packs[i].checkpoint.GetIteration(), w.thin))
 	}
-	return draws, checkpoints
+	return least
 }
 
-// Commit makes durable what has been kept, with info and, if it is not nil, the
-// result. info must not claim more draws than Draws had before the call.
+// A Snapshot is what had been kept at one moment.
+type Snapshot struct {
+	*Draws
+	checkpoints []*mixwellv1.Checkpoint
+}
+
+// Snapshot returns what has been kept by now.
+func (w *Writer) Snapshot() Snapshot {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := Snapshot{&Draws{packs: make([]packFile, len(w.packs))}, make([]*mixwellv1.Checkpoint, len(w.packs))}
+	for i, p := range w.packs {
+		s.packs[i], s.checkpoints[i] = packFile{file: p.file, shape: p.shape, blocks: p.blocks[:p.kept]}, p.checkpoint
+	}
+	return s
+}
+
+// Commit is CommitAt for what has been kept by now.
 func (w *Writer) Commit(info *mixwellv1.RunInfo, result *mixwellv1.FolderResult) error {
+	return w.CommitAt(w.Snapshot(), info, result)
+}
+
+// CommitAt makes a snapshot durable, with info and, if it is not nil, the result.
+// info must not claim more draws than the snapshot has.
+func (w *Writer) CommitAt(s Snapshot, info *mixwellv1.RunInfo, result *mixwellv1.FolderResult) error {
+	if w.unsure != nil {
+		return w.unsure
+	}
 	state := &mixwellv1.FolderState{Info: info, HasStarts: w.state.GetHasStarts(), HasResult: result != nil}
 	names := slices.Clone(w.unsynced)
 	var errs []error
@@ -165,10 +193,9 @@ func (w *Writer) Commit(info *mixwellv1.RunInfo, result *mixwellv1.FolderResult)
 	write := func(name string, m proto.Message) {
 		names, errs = append(names, name), append(errs, writeMessage(w.claim.path(name), m))
 	}
-	draws, checkpoints := w.snapshot()
-	for i, c := range checkpoints {
+	for i, c := range s.checkpoints {
 		old, p := w.state.Packs[i], &mixwellv1.FolderPack{}
-		p.Draws, p.Bytes = draws.packs[i].end()
+		p.Draws, p.Bytes = s.packs[i].end()
 		if c != nil {
 			p.Checkpoint = new(c.GetIteration())
 		}
@@ -181,7 +208,7 @@ func (w *Writer) Commit(info *mixwellv1.RunInfo, result *mixwellv1.FolderResult)
 		}
 		state.Packs = append(state.Packs, p)
 	}
-	if starts := w.Starts(); starts != nil && !state.HasStarts {
+	if starts := w.Starts(); !state.HasStarts && !slices.Contains(s.checkpoints, nil) && starts != nil {
 		state.HasStarts = true
 		write(startsFile, columnsOf(starts))
 		names, errs = append(names, startsJSONFile), append(errs, writeStarts(w.claim.path(startsJSONFile), starts))
@@ -192,13 +219,14 @@ func (w *Writer) Commit(info *mixwellv1.RunInfo, result *mixwellv1.FolderResult)
 	if len(names) == 0 && proto.Equal(state, w.state) {
 		return nil
 	}
-	for _, err := range append(errs, writeMessage(w.claim.path(nextStateFile), state)) {
-		if err != nil {
-			return err
-		}
-	}
-	if err := commit(w.claim.dir, names); err != nil {
+	if err := cmp.Or(errs...); err != nil {
 		return err
+	}
+	if err := w.replaceState(state, names); err != nil {
+		return err
+	}
+	if state.HasStarts && !w.state.GetHasStarts() {
+		w.forgetWholeStarts()
 	}
 	w.state, w.unsynced = state, nil
 	for _, name := range obsolete {
@@ -207,12 +235,34 @@ func (w *Writer) Commit(info *mixwellv1.RunInfo, result *mixwellv1.FolderResult)
 	return nil
 }
 
+func (w *Writer) replaceState(state *mixwellv1.FolderState, names []string) error {
+	if err := writeMessage(w.claim.path(nextStateFile), state); err != nil {
+		return err
+	}
+	w.unsure = commit(w.claim.dir, names)
+	return w.unsure
+}
+
+// forgetWholeStarts frees what only starts.json needed.
+func (w *Writer) forgetWholeStarts() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for i := range w.packs {
+		w.packs[i].start = &mixwellv1.PackStart{Columns: w.packs[i].start.GetColumns()}
+	}
+}
+
 // Committed returns how the run stood at the last commit that succeeded. It must
 // not overlap with Commit.
 func (w *Writer) Committed() *mixwellv1.RunInfo { return w.state.GetInfo() }
 
-// Close drops what was never committed and closes the files.
+// Close drops what was never committed and lets go of the folder.
 func (w *Writer) Close() {
+	w.closeFiles()
+	w.claim.unlock()
+}
+
+func (w *Writer) closeFiles() {
 	for i := range w.packs {
 		f, committed := w.packs[i].file, w.state.Packs[i].GetBytes()
 		if stat, err := f.Stat(); err == nil && stat.Size() > committed && w.settled() {
@@ -224,10 +274,12 @@ func (w *Writer) Close() {
 
 // settled says whether the last commit was the run's last. If it was not, a
 // later one may have failed after putting its state in place.
-func (w *Writer) settled() bool { return w.Committed().GetPhase() == mixwellv1.Phase_PHASE_ENDED }
+func (w *Writer) settled() bool {
+	return w.unsure == nil && w.Committed().GetPhase() == mixwellv1.Phase_PHASE_ENDED
+}
 
 // Discard closes the files and removes the run.
 func (w *Writer) Discard() {
-	w.Close()
-	w.claim.discard()
+	w.closeFiles()
+	_ = w.claim.discard() // the caller has a graver error to report
 }

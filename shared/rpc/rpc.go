@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"google.golang.org/grpc"
@@ -33,6 +34,15 @@ const (
 	ping   = 30 * time.Second
 )
 
+// Build names the commit that this program was built from, if Go recorded it.
+// Between releases, two builds of one Version can draw differently.
+func Build() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return ""
+}
+
 // NewServer returns a server with mixwell's limits.
 func NewServer(options ...grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append(options,
@@ -46,15 +56,15 @@ func NewServer(options ...grpc.ServerOption) *grpc.Server {
 
 // Dial returns a connection to the coordinator at address. It connects when it
 // is first used, and again whenever it is lost.
-func Dial(address string) (*grpc.ClientConn, error) {
+func Dial(address string, options ...grpc.DialOption) (*grpc.ClientConn, error) {
 	return DialWith(address, func(ctx context.Context) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
-	})
+	}, options...)
 }
 
 // DialWith is Dial over the connections that dial makes.
-func DialWith(name string, dial func(context.Context) (net.Conn, error)) (*grpc.ClientConn, error) {
-	return grpc.NewClient("passthrough:///"+name,
+func DialWith(name string, dial func(context.Context) (net.Conn, error), options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+name, append([]grpc.DialOption{
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dial(ctx) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(newCodec()), grpc.MaxCallRecvMsgSize(MaxMessage), grpc.MaxCallSendMsgSize(MaxMessage)),
@@ -65,7 +75,7 @@ func DialWith(name string, dial func(context.Context) (net.Conn, error)) (*grpc.
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 3 * time.Second},
 			MinConnectTimeout: 10 * time.Second,
 		}),
-	)
+	}, options...)...)
 }
 
 // BadInputStatus returns the INVALID_ARGUMENT status for err, or nil if err is

@@ -24,14 +24,16 @@ const (
 // FolderJob is the file job.pb. It is written once.
 type FolderJob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version of mixwell and the architecture that made the draws.
+	// The version of mixwell and the architecture that began the run.
 	Version string `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
 	// The model, data and inits.
 	Job *Job `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
-	// The options, with the seed and the defaults filled in.
+	// The options that the run began with. Those in force are in FolderState.info.
 	Options *RunOptions `protobuf:"bytes,3,opt,name=options,proto3" json:"options,omitempty"`
 	// What is stored for each draw.
-	Columns       []*Column `protobuf:"bytes,4,rep,name=columns,proto3" json:"columns,omitempty"`
+	Columns []*Column `protobuf:"bytes,4,rep,name=columns,proto3" json:"columns,omitempty"`
+	// The commit that the program was built from, if it knew.
+	Build         string `protobuf:"bytes,5,opt,name=build,proto3" json:"build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -92,6 +94,13 @@ func (x *FolderJob) GetColumns() []*Column {
 		return x.Columns
 	}
 	return nil
+}
+
+func (x *FolderJob) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
 }
 
 // FolderState is the file state.pb. Only what it names is committed.
@@ -339,12 +348,13 @@ var File_mixwell_v1_folder_proto protoreflect.FileDescriptor
 const file_mixwell_v1_folder_proto_rawDesc = "" +
 	"\n" +
 	"\x17mixwell/v1/folder.proto\x12\n" +
-	"mixwell.v1\x1a\x16mixwell/v1/model.proto\x1a\x14mixwell/v1/run.proto\x1a\x18mixwell/v1/summary.proto\"\xa8\x01\n" +
+	"mixwell.v1\x1a\x16mixwell/v1/model.proto\x1a\x14mixwell/v1/run.proto\x1a\x18mixwell/v1/summary.proto\"\xbe\x01\n" +
 	"\tFolderJob\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12!\n" +
 	"\x03job\x18\x02 \x01(\v2\x0f.mixwell.v1.JobR\x03job\x120\n" +
 	"\aoptions\x18\x03 \x01(\v2\x16.mixwell.v1.RunOptionsR\aoptions\x12,\n" +
-	"\acolumns\x18\x04 \x03(\v2\x12.mixwell.v1.ColumnR\acolumns\"\xa2\x01\n" +
+	"\acolumns\x18\x04 \x03(\v2\x12.mixwell.v1.ColumnR\acolumns\x12\x14\n" +
+	"\x05build\x18\x05 \x01(\tR\x05build\"\xa2\x01\n" +
 	"\vFolderState\x12'\n" +
 	"\x04info\x18\x01 \x01(\v2\x13.mixwell.v1.RunInfoR\x04info\x12,\n" +
 	"\x05packs\x18\x02 \x03(\v2\x16.mixwell.v1.FolderPackR\x05packs\x12\x1d\n" +

@@ -110,7 +110,8 @@ const (
 	Stop_STOP_MAX_TIME Stop = 5
 	// A user cancelled the run. It has draws but no stored summary.
 	Stop_STOP_CANCELLED Stop = 6
-	// The coordinator stopped. The run has draws but no stored summary.
+	// The coordinator stopped, and carries on with the run when it starts again.
+	// The run has draws but no stored summary.
 	Stop_STOP_INTERRUPTED Stop = 7
 	// A worker found the input bad, as when no start is valid. The run has no
 	// folder.
@@ -191,12 +192,19 @@ type RunOptions struct {
 	// The bulk ESS to reach, at most 10^9. It cannot be given with draws. Zero
 	// means 2,000, or 400 if draws is given.
 	UntilEss float64 `protobuf:"fixed64,6,opt,name=until_ess,json=untilEss,proto3" json:"until_ess,omitempty"`
-	// The longest that the run may sample, counted from when it is accepted.
+	// How long the run may take, counted from when it is accepted. Sampling stops
+	// early enough to leave the time that the summary is expected to need.
 	MaxTime *durationpb.Duration `protobuf:"bytes,7,opt,name=max_time,json=maxTime,proto3" json:"max_time,omitempty"`
 	// Functions of the draws to add to the summary.
 	Expressions []string `protobuf:"bytes,8,rep,name=expressions,proto3" json:"expressions,omitempty"`
 	// An event on which to make the summary conditional.
-	Given         string `protobuf:"bytes,9,opt,name=given,proto3" json:"given,omitempty"`
+	Given string `protobuf:"bytes,9,opt,name=given,proto3" json:"given,omitempty"`
+	// Set by the coordinator. Chain c shares its start with the others of the
+	// group c mod groups.
+	Groups int32 `protobuf:"varint,10,opt,name=groups,proto3" json:"groups,omitempty"`
+	// Also go on until the Monte Carlo error of every expression is at most this.
+	// It cannot be given with draws, and makes a zero until_ess mean 400.
+	UntilMcse     float64 `protobuf:"fixed64,11,opt,name=until_mcse,json=untilMcse,proto3" json:"until_mcse,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -294,6 +302,20 @@ func (x *RunOptions) GetGiven() string {
 	return ""
 }
 
+func (x *RunOptions) GetGroups() int32 {
+	if x != nil {
+		return x.Groups
+	}
+	return 0
+}
+
+func (x *RunOptions) GetUntilMcse() float64 {
+	if x != nil {
+		return x.UntilMcse
+	}
+	return 0
+}
+
 // RunInfo says how a run stands.
 type RunInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -327,7 +349,9 @@ type RunInfo struct {
 	// With STOP_BAD_INPUT, the faults.
 	InputErrors *InputErrors `protobuf:"bytes,14,opt,name=input_errors,json=inputErrors,proto3" json:"input_errors,omitempty"`
 	// What the user should know about the model and its data.
-	Warnings      []string `protobuf:"bytes,15,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,15,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// When the options' max_time runs out.
+	Deadline      *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -467,12 +491,19 @@ func (x *RunInfo) GetWarnings() []string {
 	return nil
 }
 
+func (x *RunInfo) GetDeadline() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Deadline
+	}
+	return nil
+}
+
 var File_mixwell_v1_run_proto protoreflect.FileDescriptor
 
 const file_mixwell_v1_run_proto_rawDesc = "" +
 	"\n" +
 	"\x14mixwell/v1/run.proto\x12\n" +
-	"mixwell.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16mixwell/v1/model.proto\x1a\x18mixwell/v1/summary.proto\"\xa3\x02\n" +
+	"mixwell.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16mixwell/v1/model.proto\x1a\x18mixwell/v1/summary.proto\"\xda\x02\n" +
 	"\n" +
 	"RunOptions\x12\x17\n" +
 	"\x04seed\x18\x01 \x01(\x04H\x00R\x04seed\x88\x01\x01\x12\x16\n" +
@@ -483,9 +514,13 @@ const file_mixwell_v1_run_proto_rawDesc = "" +
 	"\tuntil_ess\x18\x06 \x01(\x01R\buntilEss\x124\n" +
 	"\bmax_time\x18\a \x01(\v2\x19.google.protobuf.DurationR\amaxTime\x12 \n" +
 	"\vexpressions\x18\b \x03(\tR\vexpressions\x12\x14\n" +
-	"\x05given\x18\t \x01(\tR\x05givenB\a\n" +
+	"\x05given\x18\t \x01(\tR\x05given\x12\x16\n" +
+	"\x06groups\x18\n" +
+	" \x01(\x05R\x06groups\x12\x1d\n" +
+	"\n" +
+	"until_mcse\x18\v \x01(\x01R\tuntilMcseB\a\n" +
 	"\x05_seedB\t\n" +
-	"\a_burnin\"\xbb\x04\n" +
+	"\a_burnin\"\xf3\x04\n" +
 	"\aRunInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -503,7 +538,8 @@ const file_mixwell_v1_run_proto_rawDesc = "" +
 	"\fstop_message\x18\f \x01(\tR\vstopMessage\x12\x1c\n" +
 	"\tconverged\x18\r \x01(\bR\tconverged\x12:\n" +
 	"\finput_errors\x18\x0e \x01(\v2\x17.mixwell.v1.InputErrorsR\vinputErrors\x12\x1a\n" +
-	"\bwarnings\x18\x0f \x03(\tR\bwarningsB\x0f\n" +
+	"\bwarnings\x18\x0f \x03(\tR\bwarnings\x126\n" +
+	"\bdeadline\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadlineB\x0f\n" +
 	"\r_burnin_draws*\x94\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x11\n" +
@@ -558,11 +594,12 @@ var file_mixwell_v1_run_proto_depIdxs = []int32{
 	6, // 4: mixwell.v1.RunInfo.worst:type_name -> mixwell.v1.Worst
 	1, // 5: mixwell.v1.RunInfo.stop:type_name -> mixwell.v1.Stop
 	7, // 6: mixwell.v1.RunInfo.input_errors:type_name -> mixwell.v1.InputErrors
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	5, // 7: mixwell.v1.RunInfo.deadline:type_name -> google.protobuf.Timestamp
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_mixwell_v1_run_proto_init() }

@@ -9,6 +9,8 @@ package mixwellv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -368,6 +370,14 @@ type ReadDrawsRequest struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Begin each chain with its draws of burn-in.
 	IncludeBurnin bool `protobuf:"varint,2,opt,name=include_burnin,json=includeBurnin,proto3" json:"include_burnin,omitempty"`
+	// The arrays or elements to read. If empty, all that are monitored.
+	Variables []string `protobuf:"bytes,3,rep,name=variables,proto3" json:"variables,omitempty"`
+	// Leave out the draws before this iteration.
+	FirstIteration int64 `protobuf:"varint,4,opt,name=first_iteration,json=firstIteration,proto3" json:"first_iteration,omitempty"`
+	// Leave out the draws after this iteration, unless it is zero.
+	LastIteration int64 `protobuf:"varint,5,opt,name=last_iteration,json=lastIteration,proto3" json:"last_iteration,omitempty"`
+	// Read every thin-th stored draw. Zero means 1.
+	Thin          int64 `protobuf:"varint,6,opt,name=thin,proto3" json:"thin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -416,6 +426,34 @@ func (x *ReadDrawsRequest) GetIncludeBurnin() bool {
 	return false
 }
 
+func (x *ReadDrawsRequest) GetVariables() []string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
+func (x *ReadDrawsRequest) GetFirstIteration() int64 {
+	if x != nil {
+		return x.FirstIteration
+	}
+	return 0
+}
+
+func (x *ReadDrawsRequest) GetLastIteration() int64 {
+	if x != nil {
+		return x.LastIteration
+	}
+	return 0
+}
+
+func (x *ReadDrawsRequest) GetThin() int64 {
+	if x != nil {
+		return x.Thin
+	}
+	return 0
+}
+
 // ReadDrawsResponse is some consecutive draws of one chain.
 type ReadDrawsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -428,7 +466,15 @@ type ReadDrawsResponse struct {
 	// How many draws there are.
 	Draws int64 `protobuf:"varint,4,opt,name=draws,proto3" json:"draws,omitempty"`
 	// The draws of the first variable, then those of the second, and so on.
-	Values        []float64 `protobuf:"fixed64,5,rep,packed,name=values,proto3" json:"values,omitempty"`
+	Values []float64 `protobuf:"fixed64,5,rep,packed,name=values,proto3" json:"values,omitempty"`
+	// In the first message only, the number of chains.
+	Chains int32 `protobuf:"varint,6,opt,name=chains,proto3" json:"chains,omitempty"`
+	// In the first message only, the draws that each chain will have.
+	ChainDraws int64 `protobuf:"varint,7,opt,name=chain_draws,json=chainDraws,proto3" json:"chain_draws,omitempty"`
+	// In the first message only, the iteration of each chain's first draw.
+	FirstIteration int64 `protobuf:"varint,8,opt,name=first_iteration,json=firstIteration,proto3" json:"first_iteration,omitempty"`
+	// In the first message only, the iterations from one draw to the next.
+	IterationStep int64 `protobuf:"varint,9,opt,name=iteration_step,json=iterationStep,proto3" json:"iteration_step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -496,6 +542,34 @@ func (x *ReadDrawsResponse) GetValues() []float64 {
 		return x.Values
 	}
 	return nil
+}
+
+func (x *ReadDrawsResponse) GetChains() int32 {
+	if x != nil {
+		return x.Chains
+	}
+	return 0
+}
+
+func (x *ReadDrawsResponse) GetChainDraws() int64 {
+	if x != nil {
+		return x.ChainDraws
+	}
+	return 0
+}
+
+func (x *ReadDrawsResponse) GetFirstIteration() int64 {
+	if x != nil {
+		return x.FirstIteration
+	}
+	return 0
+}
+
+func (x *ReadDrawsResponse) GetIterationStep() int64 {
+	if x != nil {
+		return x.IterationStep
+	}
+	return 0
 }
 
 // CopyRunRequest asks for a run's folder.
@@ -774,12 +848,380 @@ func (x *CancelRunResponse) GetRun() *RunInfo {
 	return nil
 }
 
+// ResumeRunRequest asks for a run to go on.
+type ResumeRunRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// A new total of kept draws for each chain, no fewer than the run has.
+	Draws int64 `protobuf:"varint,2,opt,name=draws,proto3" json:"draws,omitempty"`
+	// A new bulk ESS to reach. If this, draws and until_mcse are zero, the target
+	// stands.
+	UntilEss float64 `protobuf:"fixed64,3,opt,name=until_ess,json=untilEss,proto3" json:"until_ess,omitempty"`
+	// How long the run may take from now. An earlier limit no longer applies.
+	MaxTime *durationpb.Duration `protobuf:"bytes,4,opt,name=max_time,json=maxTime,proto3" json:"max_time,omitempty"`
+	// A new Monte Carlo error for the run's expressions to reach.
+	UntilMcse     float64 `protobuf:"fixed64,5,opt,name=until_mcse,json=untilMcse,proto3" json:"until_mcse,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeRunRequest) Reset() {
+	*x = ResumeRunRequest{}
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeRunRequest) ProtoMessage() {}
+
+func (x *ResumeRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeRunRequest.ProtoReflect.Descriptor instead.
+func (*ResumeRunRequest) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_run_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ResumeRunRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ResumeRunRequest) GetDraws() int64 {
+	if x != nil {
+		return x.Draws
+	}
+	return 0
+}
+
+func (x *ResumeRunRequest) GetUntilEss() float64 {
+	if x != nil {
+		return x.UntilEss
+	}
+	return 0
+}
+
+func (x *ResumeRunRequest) GetMaxTime() *durationpb.Duration {
+	if x != nil {
+		return x.MaxTime
+	}
+	return nil
+}
+
+func (x *ResumeRunRequest) GetUntilMcse() float64 {
+	if x != nil {
+		return x.UntilMcse
+	}
+	return 0
+}
+
+// ResumeRunResponse accepts that.
+type ResumeRunResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How the run stands.
+	Run           *RunInfo `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeRunResponse) Reset() {
+	*x = ResumeRunResponse{}
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeRunResponse) ProtoMessage() {}
+
+func (x *ResumeRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeRunResponse.ProtoReflect.Descriptor instead.
+func (*ResumeRunResponse) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_run_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ResumeRunResponse) GetRun() *RunInfo {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+// DeleteRunRequest asks for a run to be removed.
+type DeleteRunRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run's id.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteRunRequest) Reset() {
+	*x = DeleteRunRequest{}
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteRunRequest) ProtoMessage() {}
+
+func (x *DeleteRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteRunRequest.ProtoReflect.Descriptor instead.
+func (*DeleteRunRequest) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_run_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *DeleteRunRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// DeleteRunResponse says that it is gone.
+type DeleteRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteRunResponse) Reset() {
+	*x = DeleteRunResponse{}
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteRunResponse) ProtoMessage() {}
+
+func (x *DeleteRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteRunResponse.ProtoReflect.Descriptor instead.
+func (*DeleteRunResponse) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_run_service_proto_rawDescGZIP(), []int{17}
+}
+
+// ListWorkersRequest asks for every worker.
+type ListWorkersRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWorkersRequest) Reset() {
+	*x = ListWorkersRequest{}
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWorkersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWorkersRequest) ProtoMessage() {}
+
+func (x *ListWorkersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWorkersRequest.ProtoReflect.Descriptor instead.
+func (*ListWorkersRequest) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_run_service_proto_rawDescGZIP(), []int{18}
+}
+
+// ListWorkersResponse lists them.
+type ListWorkersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The workers, oldest first.
+	Workers       []*WorkerInfo `protobuf:"bytes,1,rep,name=workers,proto3" json:"workers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWorkersResponse) Reset() {
+	*x = ListWorkersResponse{}
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWorkersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWorkersResponse) ProtoMessage() {}
+
+func (x *ListWorkersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWorkersResponse.ProtoReflect.Descriptor instead.
+func (*ListWorkersResponse) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_run_service_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ListWorkersResponse) GetWorkers() []*WorkerInfo {
+	if x != nil {
+		return x.Workers
+	}
+	return nil
+}
+
+// WorkerInfo describes a worker that is connected.
+type WorkerInfo struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What it calls itself: its host and process id.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// How many packs it can run at once.
+	Cores int32 `protobuf:"varint,2,opt,name=cores,proto3" json:"cores,omitempty"`
+	// How many it is running.
+	Busy int32 `protobuf:"varint,3,opt,name=busy,proto3" json:"busy,omitempty"`
+	// When it connected.
+	Joined        *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=joined,proto3" json:"joined,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkerInfo) Reset() {
+	*x = WorkerInfo{}
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkerInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkerInfo) ProtoMessage() {}
+
+func (x *WorkerInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_run_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkerInfo.ProtoReflect.Descriptor instead.
+func (*WorkerInfo) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_run_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *WorkerInfo) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *WorkerInfo) GetCores() int32 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
+func (x *WorkerInfo) GetBusy() int32 {
+	if x != nil {
+		return x.Busy
+	}
+	return 0
+}
+
+func (x *WorkerInfo) GetJoined() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Joined
+	}
+	return nil
+}
+
 var File_mixwell_v1_run_service_proto protoreflect.FileDescriptor
 
 const file_mixwell_v1_run_service_proto_rawDesc = "" +
 	"\n" +
 	"\x1cmixwell/v1/run_service.proto\x12\n" +
-	"mixwell.v1\x1a\x16mixwell/v1/model.proto\x1a\x14mixwell/v1/run.proto\x1a\x18mixwell/v1/summary.proto\"g\n" +
+	"mixwell.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16mixwell/v1/model.proto\x1a\x14mixwell/v1/run.proto\x1a\x18mixwell/v1/summary.proto\"g\n" +
 	"\x10SubmitRunRequest\x12!\n" +
 	"\x03job\x18\x01 \x01(\v2\x0f.mixwell.v1.JobR\x03job\x120\n" +
 	"\aoptions\x18\x02 \x01(\v2\x16.mixwell.v1.RunOptionsR\aoptions\":\n" +
@@ -798,16 +1240,25 @@ const file_mixwell_v1_run_service_proto_rawDesc = "" +
 	"\x06detail\x18\x04 \x01(\bR\x06detail\"l\n" +
 	"\x14SummariseRunResponse\x12%\n" +
 	"\x03run\x18\x01 \x01(\v2\x13.mixwell.v1.RunInfoR\x03run\x12-\n" +
-	"\asummary\x18\x02 \x01(\v2\x13.mixwell.v1.SummaryR\asummary\"I\n" +
+	"\asummary\x18\x02 \x01(\v2\x13.mixwell.v1.SummaryR\asummary\"\xcb\x01\n" +
 	"\x10ReadDrawsRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
-	"\x0einclude_burnin\x18\x02 \x01(\bR\rincludeBurnin\"\x85\x01\n" +
+	"\x0einclude_burnin\x18\x02 \x01(\bR\rincludeBurnin\x12\x1c\n" +
+	"\tvariables\x18\x03 \x03(\tR\tvariables\x12'\n" +
+	"\x0ffirst_iteration\x18\x04 \x01(\x03R\x0efirstIteration\x12%\n" +
+	"\x0elast_iteration\x18\x05 \x01(\x03R\rlastIteration\x12\x12\n" +
+	"\x04thin\x18\x06 \x01(\x03R\x04thin\"\x8e\x02\n" +
 	"\x11ReadDrawsResponse\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x14\n" +
 	"\x05chain\x18\x02 \x01(\x05R\x05chain\x12\x16\n" +
 	"\x06burnin\x18\x03 \x01(\bR\x06burnin\x12\x14\n" +
 	"\x05draws\x18\x04 \x01(\x03R\x05draws\x12\x16\n" +
-	"\x06values\x18\x05 \x03(\x01R\x06values\" \n" +
+	"\x06values\x18\x05 \x03(\x01R\x06values\x12\x16\n" +
+	"\x06chains\x18\x06 \x01(\x05R\x06chains\x12\x1f\n" +
+	"\vchain_draws\x18\a \x01(\x03R\n" +
+	"chainDraws\x12'\n" +
+	"\x0ffirst_iteration\x18\b \x01(\x03R\x0efirstIteration\x12%\n" +
+	"\x0eiteration_step\x18\t \x01(\x03R\riterationStep\" \n" +
 	"\x0eCopyRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"9\n" +
 	"\x0fCopyRunResponse\x12\x12\n" +
@@ -819,7 +1270,28 @@ const file_mixwell_v1_run_service_proto_rawDesc = "" +
 	"\x10CancelRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\":\n" +
 	"\x11CancelRunResponse\x12%\n" +
-	"\x03run\x18\x01 \x01(\v2\x13.mixwell.v1.RunInfoR\x03run2\x95\x04\n" +
+	"\x03run\x18\x01 \x01(\v2\x13.mixwell.v1.RunInfoR\x03run\"\xaa\x01\n" +
+	"\x10ResumeRunRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05draws\x18\x02 \x01(\x03R\x05draws\x12\x1b\n" +
+	"\tuntil_ess\x18\x03 \x01(\x01R\buntilEss\x124\n" +
+	"\bmax_time\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\amaxTime\x12\x1d\n" +
+	"\n" +
+	"until_mcse\x18\x05 \x01(\x01R\tuntilMcse\":\n" +
+	"\x11ResumeRunResponse\x12%\n" +
+	"\x03run\x18\x01 \x01(\v2\x13.mixwell.v1.RunInfoR\x03run\"\"\n" +
+	"\x10DeleteRunRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x13\n" +
+	"\x11DeleteRunResponse\"\x14\n" +
+	"\x12ListWorkersRequest\"G\n" +
+	"\x13ListWorkersResponse\x120\n" +
+	"\aworkers\x18\x01 \x03(\v2\x16.mixwell.v1.WorkerInfoR\aworkers\"~\n" +
+	"\n" +
+	"WorkerInfo\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05cores\x18\x02 \x01(\x05R\x05cores\x12\x12\n" +
+	"\x04busy\x18\x03 \x01(\x05R\x04busy\x122\n" +
+	"\x06joined\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x06joined2\xf9\x05\n" +
 	"\n" +
 	"RunService\x12H\n" +
 	"\tSubmitRun\x12\x1c.mixwell.v1.SubmitRunRequest\x1a\x1d.mixwell.v1.SubmitRunResponse\x12G\n" +
@@ -828,7 +1300,10 @@ const file_mixwell_v1_run_service_proto_rawDesc = "" +
 	"\tReadDraws\x12\x1c.mixwell.v1.ReadDrawsRequest\x1a\x1d.mixwell.v1.ReadDrawsResponse0\x01\x12D\n" +
 	"\aCopyRun\x12\x1a.mixwell.v1.CopyRunRequest\x1a\x1b.mixwell.v1.CopyRunResponse0\x01\x12E\n" +
 	"\bListRuns\x12\x1b.mixwell.v1.ListRunsRequest\x1a\x1c.mixwell.v1.ListRunsResponse\x12H\n" +
-	"\tCancelRun\x12\x1c.mixwell.v1.CancelRunRequest\x1a\x1d.mixwell.v1.CancelRunResponseB7Z5github.com/mixwell/mixwell/proto/mixwell/v1;mixwellv1b\x06proto3"
+	"\tCancelRun\x12\x1c.mixwell.v1.CancelRunRequest\x1a\x1d.mixwell.v1.CancelRunResponse\x12H\n" +
+	"\tResumeRun\x12\x1c.mixwell.v1.ResumeRunRequest\x1a\x1d.mixwell.v1.ResumeRunResponse\x12H\n" +
+	"\tDeleteRun\x12\x1c.mixwell.v1.DeleteRunRequest\x1a\x1d.mixwell.v1.DeleteRunResponse\x12N\n" +
+	"\vListWorkers\x12\x1e.mixwell.v1.ListWorkersRequest\x1a\x1f.mixwell.v1.ListWorkersResponseB7Z5github.com/mixwell/mixwell/proto/mixwell/v1;mixwellv1b\x06proto3"
 
 var (
 	file_mixwell_v1_run_service_proto_rawDescOnce sync.Once
@@ -842,56 +1317,75 @@ func file_mixwell_v1_run_service_proto_rawDescGZIP() []byte {
 	return file_mixwell_v1_run_service_proto_rawDescData
 }
 
-var file_mixwell_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_mixwell_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_mixwell_v1_run_service_proto_goTypes = []any{
-	(*SubmitRunRequest)(nil),     // 0: mixwell.v1.SubmitRunRequest
-	(*SubmitRunResponse)(nil),    // 1: mixwell.v1.SubmitRunResponse
-	(*WatchRunRequest)(nil),      // 2: mixwell.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),     // 3: mixwell.v1.WatchRunResponse
-	(*SummariseRunRequest)(nil),  // 4: mixwell.v1.SummariseRunRequest
-	(*SummariseRunResponse)(nil), // 5: mixwell.v1.SummariseRunResponse
-	(*ReadDrawsRequest)(nil),     // 6: mixwell.v1.ReadDrawsRequest
-	(*ReadDrawsResponse)(nil),    // 7: mixwell.v1.ReadDrawsResponse
-	(*CopyRunRequest)(nil),       // 8: mixwell.v1.CopyRunRequest
-	(*CopyRunResponse)(nil),      // 9: mixwell.v1.CopyRunResponse
-	(*ListRunsRequest)(nil),      // 10: mixwell.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),     // 11: mixwell.v1.ListRunsResponse
-	(*CancelRunRequest)(nil),     // 12: mixwell.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),    // 13: mixwell.v1.CancelRunResponse
-	(*Job)(nil),                  // 14: mixwell.v1.Job
-	(*RunOptions)(nil),           // 15: mixwell.v1.RunOptions
-	(*RunInfo)(nil),              // 16: mixwell.v1.RunInfo
-	(*Summary)(nil),              // 17: mixwell.v1.Summary
+	(*SubmitRunRequest)(nil),      // 0: mixwell.v1.SubmitRunRequest
+	(*SubmitRunResponse)(nil),     // 1: mixwell.v1.SubmitRunResponse
+	(*WatchRunRequest)(nil),       // 2: mixwell.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),      // 3: mixwell.v1.WatchRunResponse
+	(*SummariseRunRequest)(nil),   // 4: mixwell.v1.SummariseRunRequest
+	(*SummariseRunResponse)(nil),  // 5: mixwell.v1.SummariseRunResponse
+	(*ReadDrawsRequest)(nil),      // 6: mixwell.v1.ReadDrawsRequest
+	(*ReadDrawsResponse)(nil),     // 7: mixwell.v1.ReadDrawsResponse
+	(*CopyRunRequest)(nil),        // 8: mixwell.v1.CopyRunRequest
+	(*CopyRunResponse)(nil),       // 9: mixwell.v1.CopyRunResponse
+	(*ListRunsRequest)(nil),       // 10: mixwell.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),      // 11: mixwell.v1.ListRunsResponse
+	(*CancelRunRequest)(nil),      // 12: mixwell.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),     // 13: mixwell.v1.CancelRunResponse
+	(*ResumeRunRequest)(nil),      // 14: mixwell.v1.ResumeRunRequest
+	(*ResumeRunResponse)(nil),     // 15: mixwell.v1.ResumeRunResponse
+	(*DeleteRunRequest)(nil),      // 16: mixwell.v1.DeleteRunRequest
+	(*DeleteRunResponse)(nil),     // 17: mixwell.v1.DeleteRunResponse
+	(*ListWorkersRequest)(nil),    // 18: mixwell.v1.ListWorkersRequest
+	(*ListWorkersResponse)(nil),   // 19: mixwell.v1.ListWorkersResponse
+	(*WorkerInfo)(nil),            // 20: mixwell.v1.WorkerInfo
+	(*Job)(nil),                   // 21: mixwell.v1.Job
+	(*RunOptions)(nil),            // 22: mixwell.v1.RunOptions
+	(*RunInfo)(nil),               // 23: mixwell.v1.RunInfo
+	(*Summary)(nil),               // 24: mixwell.v1.Summary
+	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
 }
 var file_mixwell_v1_run_service_proto_depIdxs = []int32{
-	14, // 0: mixwell.v1.SubmitRunRequest.job:type_name -> mixwell.v1.Job
-	15, // 1: mixwell.v1.SubmitRunRequest.options:type_name -> mixwell.v1.RunOptions
-	16, // 2: mixwell.v1.SubmitRunResponse.run:type_name -> mixwell.v1.RunInfo
-	16, // 3: mixwell.v1.WatchRunResponse.run:type_name -> mixwell.v1.RunInfo
-	17, // 4: mixwell.v1.WatchRunResponse.summary:type_name -> mixwell.v1.Summary
-	16, // 5: mixwell.v1.SummariseRunResponse.run:type_name -> mixwell.v1.RunInfo
-	17, // 6: mixwell.v1.SummariseRunResponse.summary:type_name -> mixwell.v1.Summary
-	16, // 7: mixwell.v1.ListRunsResponse.runs:type_name -> mixwell.v1.RunInfo
-	16, // 8: mixwell.v1.CancelRunResponse.run:type_name -> mixwell.v1.RunInfo
-	0,  // 9: mixwell.v1.RunService.SubmitRun:input_type -> mixwell.v1.SubmitRunRequest
-	2,  // 10: mixwell.v1.RunService.WatchRun:input_type -> mixwell.v1.WatchRunRequest
-	4,  // 11: mixwell.v1.RunService.SummariseRun:input_type -> mixwell.v1.SummariseRunRequest
-	6,  // 12: mixwell.v1.RunService.ReadDraws:input_type -> mixwell.v1.ReadDrawsRequest
-	8,  // 13: mixwell.v1.RunService.CopyRun:input_type -> mixwell.v1.CopyRunRequest
-	10, // 14: mixwell.v1.RunService.ListRuns:input_type -> mixwell.v1.ListRunsRequest
-	12, // 15: mixwell.v1.RunService.CancelRun:input_type -> mixwell.v1.CancelRunRequest
-	1,  // 16: mixwell.v1.RunService.SubmitRun:output_type -> mixwell.v1.SubmitRunResponse
-	3,  // 17: mixwell.v1.RunService.WatchRun:output_type -> mixwell.v1.WatchRunResponse
-	5,  // 18: mixwell.v1.RunService.SummariseRun:output_type -> mixwell.v1.SummariseRunResponse
-	7,  // 19: mixwell.v1.RunService.ReadDraws:output_type -> mixwell.v1.ReadDrawsResponse
-	9,  // 20: mixwell.v1.RunService.CopyRun:output_type -> mixwell.v1.CopyRunResponse
-	11, // 21: mixwell.v1.RunService.ListRuns:output_type -> mixwell.v1.ListRunsResponse
-	13, // 22: mixwell.v1.RunService.CancelRun:output_type -> mixwell.v1.CancelRunResponse
-	16, // [16:23] is the sub-list for method output_type
-	9,  // [9:16] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	21, // 0: mixwell.v1.SubmitRunRequest.job:type_name -> mixwell.v1.Job
+	22, // 1: mixwell.v1.SubmitRunRequest.options:type_name -> mixwell.v1.RunOptions
+	23, // 2: mixwell.v1.SubmitRunResponse.run:type_name -> mixwell.v1.RunInfo
+	23, // 3: mixwell.v1.WatchRunResponse.run:type_name -> mixwell.v1.RunInfo
+	24, // 4: mixwell.v1.WatchRunResponse.summary:type_name -> mixwell.v1.Summary
+	23, // 5: mixwell.v1.SummariseRunResponse.run:type_name -> mixwell.v1.RunInfo
+	24, // 6: mixwell.v1.SummariseRunResponse.summary:type_name -> mixwell.v1.Summary
+	23, // 7: mixwell.v1.ListRunsResponse.runs:type_name -> mixwell.v1.RunInfo
+	23, // 8: mixwell.v1.CancelRunResponse.run:type_name -> mixwell.v1.RunInfo
+	25, // 9: mixwell.v1.ResumeRunRequest.max_time:type_name -> google.protobuf.Duration
+	23, // 10: mixwell.v1.ResumeRunResponse.run:type_name -> mixwell.v1.RunInfo
+	20, // 11: mixwell.v1.ListWorkersResponse.workers:type_name -> mixwell.v1.WorkerInfo
+	26, // 12: mixwell.v1.WorkerInfo.joined:type_name -> google.protobuf.Timestamp
+	0,  // 13: mixwell.v1.RunService.SubmitRun:input_type -> mixwell.v1.SubmitRunRequest
+	2,  // 14: mixwell.v1.RunService.WatchRun:input_type -> mixwell.v1.WatchRunRequest
+	4,  // 15: mixwell.v1.RunService.SummariseRun:input_type -> mixwell.v1.SummariseRunRequest
+	6,  // 16: mixwell.v1.RunService.ReadDraws:input_type -> mixwell.v1.ReadDrawsRequest
+	8,  // 17: mixwell.v1.RunService.CopyRun:input_type -> mixwell.v1.CopyRunRequest
+	10, // 18: mixwell.v1.RunService.ListRuns:input_type -> mixwell.v1.ListRunsRequest
+	12, // 19: mixwell.v1.RunService.CancelRun:input_type -> mixwell.v1.CancelRunRequest
+	14, // 20: mixwell.v1.RunService.ResumeRun:input_type -> mixwell.v1.ResumeRunRequest
+	16, // 21: mixwell.v1.RunService.DeleteRun:input_type -> mixwell.v1.DeleteRunRequest
+	18, // 22: mixwell.v1.RunService.ListWorkers:input_type -> mixwell.v1.ListWorkersRequest
+	1,  // 23: mixwell.v1.RunService.SubmitRun:output_type -> mixwell.v1.SubmitRunResponse
+	3,  // 24: mixwell.v1.RunService.WatchRun:output_type -> mixwell.v1.WatchRunResponse
+	5,  // 25: mixwell.v1.RunService.SummariseRun:output_type -> mixwell.v1.SummariseRunResponse
+	7,  // 26: mixwell.v1.RunService.ReadDraws:output_type -> mixwell.v1.ReadDrawsResponse
+	9,  // 27: mixwell.v1.RunService.CopyRun:output_type -> mixwell.v1.CopyRunResponse
+	11, // 28: mixwell.v1.RunService.ListRuns:output_type -> mixwell.v1.ListRunsResponse
+	13, // 29: mixwell.v1.RunService.CancelRun:output_type -> mixwell.v1.CancelRunResponse
+	15, // 30: mixwell.v1.RunService.ResumeRun:output_type -> mixwell.v1.ResumeRunResponse
+	17, // 31: mixwell.v1.RunService.DeleteRun:output_type -> mixwell.v1.DeleteRunResponse
+	19, // 32: mixwell.v1.RunService.ListWorkers:output_type -> mixwell.v1.ListWorkersResponse
+	23, // [23:33] is the sub-list for method output_type
+	13, // [13:23] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_mixwell_v1_run_service_proto_init() }
@@ -908,7 +1402,7 @@ func file_mixwell_v1_run_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mixwell_v1_run_service_proto_rawDesc), len(file_mixwell_v1_run_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -26,6 +26,9 @@ const (
 	RunService_CopyRun_FullMethodName      = "/mixwell.v1.RunService/CopyRun"
 	RunService_ListRuns_FullMethodName     = "/mixwell.v1.RunService/ListRuns"
 	RunService_CancelRun_FullMethodName    = "/mixwell.v1.RunService/CancelRun"
+	RunService_ResumeRun_FullMethodName    = "/mixwell.v1.RunService/ResumeRun"
+	RunService_DeleteRun_FullMethodName    = "/mixwell.v1.RunService/DeleteRun"
+	RunService_ListWorkers_FullMethodName  = "/mixwell.v1.RunService/ListWorkers"
 )
 
 // RunServiceClient is the client API for RunService service.
@@ -34,6 +37,9 @@ const (
 //
 // RunService is what a coordinator offers to users. A message may be up to
 // 1 GiB, so a client should raise its own limit to match.
+//
+// Every call needs the metadata "authorization: Bearer TOKEN", with the users'
+// token (docs/cluster.md), or fails with UNAUTHENTICATED.
 //
 // Bad input is INVALID_ARGUMENT, with an InputErrors among the status's
 // details. An unknown run is NOT_FOUND. A damaged run folder is DATA_LOSS.
@@ -44,7 +50,8 @@ type RunServiceClient interface {
 	SubmitRun(ctx context.Context, in *SubmitRunRequest, opts ...grpc.CallOption) (*SubmitRunResponse, error)
 	// WatchRun reports on a run, ten times a second, until it ends. The
 	// last message has PHASE_ENDED. A run that failed is not an error of this
-	// call: see RunInfo.stop.
+	// call: see RunInfo.stop. After UNAVAILABLE, call again: a coordinator that
+	// is restarted carries on with the run.
 	WatchRun(ctx context.Context, in *WatchRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchRunResponse], error)
 	// SummariseRun summarises the draws that a run has committed.
 	SummariseRun(ctx context.Context, in *SummariseRunRequest, opts ...grpc.CallOption) (*SummariseRunResponse, error)
@@ -59,6 +66,15 @@ type RunServiceClient interface {
 	// CancelRun stops a run, keeps its draws, and returns once it has ended. It
 	// does nothing to a run that has ended already.
 	CancelRun(ctx context.Context, in *CancelRunRequest, opts ...grpc.CallOption) (*CancelRunResponse, error)
+	// ResumeRun sets a run going again from its last commit, to finish it or to
+	// extend it. Given no new target or time, it does nothing to a run that is
+	// going or has finished. A run that is going cannot be given either.
+	ResumeRun(ctx context.Context, in *ResumeRunRequest, opts ...grpc.CallOption) (*ResumeRunResponse, error)
+	// DeleteRun removes a run's folder. For a run that is still going it fails
+	// with FAILED_PRECONDITION.
+	DeleteRun(ctx context.Context, in *DeleteRunRequest, opts ...grpc.CallOption) (*DeleteRunResponse, error)
+	// ListWorkers lists the workers that are connected, oldest first.
+	ListWorkers(ctx context.Context, in *ListWorkersRequest, opts ...grpc.CallOption) (*ListWorkersResponse, error)
 }
 
 type runServiceClient struct {
@@ -166,12 +182,45 @@ func (c *runServiceClient) CancelRun(ctx context.Context, in *CancelRunRequest, 
 	return out, nil
 }
 
+func (c *runServiceClient) ResumeRun(ctx context.Context, in *ResumeRunRequest, opts ...grpc.CallOption) (*ResumeRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ResumeRunResponse)
+	err := c.cc.Invoke(ctx, RunService_ResumeRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *runServiceClient) DeleteRun(ctx context.Context, in *DeleteRunRequest, opts ...grpc.CallOption) (*DeleteRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteRunResponse)
+	err := c.cc.Invoke(ctx, RunService_DeleteRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *runServiceClient) ListWorkers(ctx context.Context, in *ListWorkersRequest, opts ...grpc.CallOption) (*ListWorkersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListWorkersResponse)
+	err := c.cc.Invoke(ctx, RunService_ListWorkers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RunServiceServer is the server API for RunService service.
 // All implementations must embed UnimplementedRunServiceServer
 // for forward compatibility.
 //
 // RunService is what a coordinator offers to users. A message may be up to
 // 1 GiB, so a client should raise its own limit to match.
+//
+// Every call needs the metadata "authorization: Bearer TOKEN", with the users'
+// token (docs/cluster.md), or fails with UNAUTHENTICATED.
 //
 // Bad input is INVALID_ARGUMENT, with an InputErrors among the status's
 // details. An unknown run is NOT_FOUND. A damaged run folder is DATA_LOSS.
@@ -182,7 +231,8 @@ type RunServiceServer interface {
 	SubmitRun(context.Context, *SubmitRunRequest) (*SubmitRunResponse, error)
 	// WatchRun reports on a run, ten times a second, until it ends. The
 	// last message has PHASE_ENDED. A run that failed is not an error of this
-	// call: see RunInfo.stop.
+	// call: see RunInfo.stop. After UNAVAILABLE, call again: a coordinator that
+	// is restarted carries on with the run.
 	WatchRun(*WatchRunRequest, grpc.ServerStreamingServer[WatchRunResponse]) error
 	// SummariseRun summarises the draws that a run has committed.
 	SummariseRun(context.Context, *SummariseRunRequest) (*SummariseRunResponse, error)
@@ -197,6 +247,15 @@ type RunServiceServer interface {
 	// CancelRun stops a run, keeps its draws, and returns once it has ended. It
 	// does nothing to a run that has ended already.
 	CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error)
+	// ResumeRun sets a run going again from its last commit, to finish it or to
+	// extend it. Given no new target or time, it does nothing to a run that is
+	// going or has finished. A run that is going cannot be given either.
+	ResumeRun(context.Context, *ResumeRunRequest) (*ResumeRunResponse, error)
+	// DeleteRun removes a run's folder. For a run that is still going it fails
+	// with FAILED_PRECONDITION.
+	DeleteRun(context.Context, *DeleteRunRequest) (*DeleteRunResponse, error)
+	// ListWorkers lists the workers that are connected, oldest first.
+	ListWorkers(context.Context, *ListWorkersRequest) (*ListWorkersResponse, error)
 	mustEmbedUnimplementedRunServiceServer()
 }
 
@@ -227,6 +286,15 @@ func (UnimplementedRunServiceServer) ListRuns(context.Context, *ListRunsRequest)
 }
 func (UnimplementedRunServiceServer) CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CancelRun not implemented")
+}
+func (UnimplementedRunServiceServer) ResumeRun(context.Context, *ResumeRunRequest) (*ResumeRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ResumeRun not implemented")
+}
+func (UnimplementedRunServiceServer) DeleteRun(context.Context, *DeleteRunRequest) (*DeleteRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteRun not implemented")
+}
+func (UnimplementedRunServiceServer) ListWorkers(context.Context, *ListWorkersRequest) (*ListWorkersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListWorkers not implemented")
 }
 func (UnimplementedRunServiceServer) mustEmbedUnimplementedRunServiceServer() {}
 func (UnimplementedRunServiceServer) testEmbeddedByValue()                    {}
@@ -354,6 +422,60 @@ func _RunService_CancelRun_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RunService_ResumeRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ResumeRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).ResumeRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_ResumeRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).ResumeRun(ctx, req.(*ResumeRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RunService_DeleteRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).DeleteRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_DeleteRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).DeleteRun(ctx, req.(*DeleteRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RunService_ListWorkers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListWorkersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).ListWorkers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_ListWorkers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).ListWorkers(ctx, req.(*ListWorkersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RunService_ServiceDesc is the grpc.ServiceDesc for RunService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -376,6 +498,18 @@ var RunService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CancelRun",
 			Handler:    _RunService_CancelRun_Handler,
+		},
+		{
+			MethodName: "ResumeRun",
+			Handler:    _RunService_ResumeRun_Handler,
+		},
+		{
+			MethodName: "DeleteRun",
+			Handler:    _RunService_DeleteRun_Handler,
+		},
+		{
+			MethodName: "ListWorkers",
+			Handler:    _RunService_ListWorkers_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -34,6 +34,7 @@ type WorkRequest struct {
 	//	*WorkRequest_Block
 	//	*WorkRequest_Release
 	//	*WorkRequest_Failure
+	//	*WorkRequest_Goodbye
 	Message       isWorkRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -121,6 +122,15 @@ func (x *WorkRequest) GetFailure() *Failure {
 	return nil
 }
 
+func (x *WorkRequest) GetGoodbye() *Goodbye {
+	if x != nil {
+		if x, ok := x.Message.(*WorkRequest_Goodbye); ok {
+			return x.Goodbye
+		}
+	}
+	return nil
+}
+
 type isWorkRequest_Message interface {
 	isWorkRequest_Message()
 }
@@ -150,6 +160,11 @@ type WorkRequest_Failure struct {
 	Failure *Failure `protobuf:"bytes,5,opt,name=failure,proto3,oneof"`
 }
 
+type WorkRequest_Goodbye struct {
+	// The worker is about to go.
+	Goodbye *Goodbye `protobuf:"bytes,6,opt,name=goodbye,proto3,oneof"`
+}
+
 func (*WorkRequest_Hello) isWorkRequest_Message() {}
 
 func (*WorkRequest_Heartbeat) isWorkRequest_Message() {}
@@ -159,6 +174,8 @@ func (*WorkRequest_Block) isWorkRequest_Message() {}
 func (*WorkRequest_Release) isWorkRequest_Message() {}
 
 func (*WorkRequest_Failure) isWorkRequest_Message() {}
+
+func (*WorkRequest_Goodbye) isWorkRequest_Message() {}
 
 // WorkResponse is a message to a worker.
 type WorkResponse struct {
@@ -306,7 +323,12 @@ type Hello struct {
 	// How many leases it can hold at once, from 1 to 4,096.
 	Cores int32 `protobuf:"varint,2,opt,name=cores,proto3" json:"cores,omitempty"`
 	// A name for the logs.
-	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The commit that the worker was built from, if it knows.
+	Build string `protobuf:"bytes,4,opt,name=build,proto3" json:"build,omitempty"`
+	// A random name that lasts as long as the process. A pack that is lost with
+	// four processes in a row is taken to have crashed them, and fails its run.
+	Process       string `protobuf:"bytes,5,opt,name=process,proto3" json:"process,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -362,6 +384,58 @@ func (x *Hello) GetName() string {
 	return ""
 }
 
+func (x *Hello) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
+func (x *Hello) GetProcess() string {
+	if x != nil {
+		return x.Process
+	}
+	return ""
+}
+
+// Goodbye asks for no more leases. The worker releases those that it can, and
+// ends the stream. No pack is blamed for its going.
+type Goodbye struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Goodbye) Reset() {
+	*x = Goodbye{}
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Goodbye) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Goodbye) ProtoMessage() {}
+
+func (x *Goodbye) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Goodbye.ProtoReflect.Descriptor instead.
+func (*Goodbye) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{3}
+}
+
 // Welcome accepts a worker.
 type Welcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -373,7 +447,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[3]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -385,7 +459,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[3]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -398,7 +472,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{3}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Welcome) GetHeartbeat() *durationpb.Duration {
@@ -417,7 +491,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[4]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +503,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[4]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +516,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{4}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{5}
 }
 
 // OpenRun comes before the first lease of a run on each stream.
@@ -458,7 +532,7 @@ type OpenRun struct {
 
 func (x *OpenRun) Reset() {
 	*x = OpenRun{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[5]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +544,7 @@ func (x *OpenRun) String() string {
 func (*OpenRun) ProtoMessage() {}
 
 func (x *OpenRun) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[5]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +557,7 @@ func (x *OpenRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenRun.ProtoReflect.Descriptor instead.
 func (*OpenRun) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{5}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *OpenRun) GetRun() string {
@@ -530,7 +604,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[6]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +616,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[6]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +629,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{6}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Lease) GetEpoch() uint64 {
@@ -629,14 +703,18 @@ type Chain struct {
 	// The seed of its random numbers.
 	Seed uint64 `protobuf:"varint,2,opt,name=seed,proto3" json:"seed,omitempty"`
 	// Where, in [0, 1), its search for a start begins on the ladder of scales.
-	Dispersion    float64 `protobuf:"fixed64,3,opt,name=dispersion,proto3" json:"dispersion,omitempty"`
+	Dispersion float64 `protobuf:"fixed64,3,opt,name=dispersion,proto3" json:"dispersion,omitempty"`
+	// The chains of a group share a start, and so their dispersion.
+	Group int32 `protobuf:"varint,4,opt,name=group,proto3" json:"group,omitempty"`
+	// The seed of the search for that start.
+	GroupSeed     uint64 `protobuf:"varint,5,opt,name=group_seed,json=groupSeed,proto3" json:"group_seed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Chain) Reset() {
 	*x = Chain{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[7]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +726,7 @@ func (x *Chain) String() string {
 func (*Chain) ProtoMessage() {}
 
 func (x *Chain) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[7]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +739,7 @@ func (x *Chain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chain.ProtoReflect.Descriptor instead.
 func (*Chain) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{7}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Chain) GetIndex() int32 {
@@ -685,6 +763,20 @@ func (x *Chain) GetDispersion() float64 {
 	return 0
 }
 
+func (x *Chain) GetGroup() int32 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *Chain) GetGroupSeed() uint64 {
+	if x != nil {
+		return x.GroupSeed
+	}
+	return 0
+}
+
 // Block is the next draws of a pack, with no gap or overlap.
 type Block struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -699,7 +791,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[8]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -711,7 +803,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[8]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -724,7 +816,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{8}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Block) GetEpoch() uint64 {
@@ -759,7 +851,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[9]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +863,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[9]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +876,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{9}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Release) GetEpoch() uint64 {
@@ -830,7 +922,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[10]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +934,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[10]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +947,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{10}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Failure) GetEpoch() uint64 {
@@ -890,7 +982,7 @@ type YieldRun struct {
 
 func (x *YieldRun) Reset() {
 	*x = YieldRun{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[11]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +994,7 @@ func (x *YieldRun) String() string {
 func (*YieldRun) ProtoMessage() {}
 
 func (x *YieldRun) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[11]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1007,7 @@ func (x *YieldRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use YieldRun.ProtoReflect.Descriptor instead.
 func (*YieldRun) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{11}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *YieldRun) GetRun() string {
@@ -936,7 +1028,7 @@ type CloseRun struct {
 
 func (x *CloseRun) Reset() {
 	*x = CloseRun{}
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[12]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1040,7 @@ func (x *CloseRun) String() string {
 func (*CloseRun) ProtoMessage() {}
 
 func (x *CloseRun) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_worker_service_proto_msgTypes[12]
+	mi := &file_mixwell_v1_worker_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1053,7 @@ func (x *CloseRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRun.ProtoReflect.Descriptor instead.
 func (*CloseRun) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{12}
+	return file_mixwell_v1_worker_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CloseRun) GetRun() string {
@@ -976,13 +1068,14 @@ var File_mixwell_v1_worker_service_proto protoreflect.FileDescriptor
 const file_mixwell_v1_worker_service_proto_rawDesc = "" +
 	"\n" +
 	"\x1fmixwell/v1/worker_service.proto\x12\n" +
-	"mixwell.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16mixwell/v1/model.proto\"\x87\x02\n" +
+	"mixwell.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16mixwell/v1/model.proto\"\xb8\x02\n" +
 	"\vWorkRequest\x12)\n" +
 	"\x05hello\x18\x01 \x01(\v2\x11.mixwell.v1.HelloH\x00R\x05hello\x125\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x15.mixwell.v1.HeartbeatH\x00R\theartbeat\x12)\n" +
 	"\x05block\x18\x03 \x01(\v2\x11.mixwell.v1.BlockH\x00R\x05block\x12/\n" +
 	"\arelease\x18\x04 \x01(\v2\x13.mixwell.v1.ReleaseH\x00R\arelease\x12/\n" +
-	"\afailure\x18\x05 \x01(\v2\x13.mixwell.v1.FailureH\x00R\afailureB\t\n" +
+	"\afailure\x18\x05 \x01(\v2\x13.mixwell.v1.FailureH\x00R\afailure\x12/\n" +
+	"\agoodbye\x18\x06 \x01(\v2\x13.mixwell.v1.GoodbyeH\x00R\agoodbyeB\t\n" +
 	"\amessage\"\x91\x02\n" +
 	"\fWorkResponse\x12/\n" +
 	"\awelcome\x18\x01 \x01(\v2\x13.mixwell.v1.WelcomeH\x00R\awelcome\x120\n" +
@@ -990,11 +1083,14 @@ const file_mixwell_v1_worker_service_proto_rawDesc = "" +
 	"\x05lease\x18\x03 \x01(\v2\x11.mixwell.v1.LeaseH\x00R\x05lease\x123\n" +
 	"\tyield_run\x18\x04 \x01(\v2\x14.mixwell.v1.YieldRunH\x00R\byieldRun\x123\n" +
 	"\tclose_run\x18\x05 \x01(\v2\x14.mixwell.v1.CloseRunH\x00R\bcloseRunB\t\n" +
-	"\amessage\"K\n" +
+	"\amessage\"{\n" +
 	"\x05Hello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x14\n" +
 	"\x05cores\x18\x02 \x01(\x05R\x05cores\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"B\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
+	"\x05build\x18\x04 \x01(\tR\x05build\x12\x18\n" +
+	"\aprocess\x18\x05 \x01(\tR\aprocess\"\t\n" +
+	"\aGoodbye\"B\n" +
 	"\aWelcome\x127\n" +
 	"\theartbeat\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"\v\n" +
 	"\tHeartbeat\">\n" +
@@ -1013,13 +1109,16 @@ const file_mixwell_v1_worker_service_proto_rawDesc = "" +
 	"\n" +
 	"tune_until\x18\a \x01(\x03R\ttuneUntil\x12\x12\n" +
 	"\x04thin\x18\b \x01(\x03R\x04thin\x12/\n" +
-	"\x05slice\x18\t \x01(\v2\x19.google.protobuf.DurationR\x05slice\"Q\n" +
+	"\x05slice\x18\t \x01(\v2\x19.google.protobuf.DurationR\x05slice\"\x86\x01\n" +
 	"\x05Chain\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12\x1e\n" +
 	"\n" +
 	"dispersion\x18\x03 \x01(\x01R\n" +
-	"dispersion\"1\n" +
+	"dispersion\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\x05R\x05group\x12\x1d\n" +
+	"\n" +
+	"group_seed\x18\x05 \x01(\x04R\tgroupSeed\"1\n" +
 	"\x05Block\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"\xb4\x01\n" +
@@ -1053,55 +1152,57 @@ func file_mixwell_v1_worker_service_proto_rawDescGZIP() []byte {
 	return file_mixwell_v1_worker_service_proto_rawDescData
 }
 
-var file_mixwell_v1_worker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_mixwell_v1_worker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_mixwell_v1_worker_service_proto_goTypes = []any{
 	(*WorkRequest)(nil),         // 0: mixwell.v1.WorkRequest
 	(*WorkResponse)(nil),        // 1: mixwell.v1.WorkResponse
 	(*Hello)(nil),               // 2: mixwell.v1.Hello
-	(*Welcome)(nil),             // 3: mixwell.v1.Welcome
-	(*Heartbeat)(nil),           // 4: mixwell.v1.Heartbeat
-	(*OpenRun)(nil),             // 5: mixwell.v1.OpenRun
-	(*Lease)(nil),               // 6: mixwell.v1.Lease
-	(*Chain)(nil),               // 7: mixwell.v1.Chain
-	(*Block)(nil),               // 8: mixwell.v1.Block
-	(*Release)(nil),             // 9: mixwell.v1.Release
-	(*Failure)(nil),             // 10: mixwell.v1.Failure
-	(*YieldRun)(nil),            // 11: mixwell.v1.YieldRun
-	(*CloseRun)(nil),            // 12: mixwell.v1.CloseRun
-	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
-	(*Job)(nil),                 // 14: mixwell.v1.Job
-	(*Checkpoint)(nil),          // 15: mixwell.v1.Checkpoint
-	(*PackStart)(nil),           // 16: mixwell.v1.PackStart
-	(*PackReport)(nil),          // 17: mixwell.v1.PackReport
-	(*InputErrors)(nil),         // 18: mixwell.v1.InputErrors
+	(*Goodbye)(nil),             // 3: mixwell.v1.Goodbye
+	(*Welcome)(nil),             // 4: mixwell.v1.Welcome
+	(*Heartbeat)(nil),           // 5: mixwell.v1.Heartbeat
+	(*OpenRun)(nil),             // 6: mixwell.v1.OpenRun
+	(*Lease)(nil),               // 7: mixwell.v1.Lease
+	(*Chain)(nil),               // 8: mixwell.v1.Chain
+	(*Block)(nil),               // 9: mixwell.v1.Block
+	(*Release)(nil),             // 10: mixwell.v1.Release
+	(*Failure)(nil),             // 11: mixwell.v1.Failure
+	(*YieldRun)(nil),            // 12: mixwell.v1.YieldRun
+	(*CloseRun)(nil),            // 13: mixwell.v1.CloseRun
+	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
+	(*Job)(nil),                 // 15: mixwell.v1.Job
+	(*Checkpoint)(nil),          // 16: mixwell.v1.Checkpoint
+	(*PackStart)(nil),           // 17: mixwell.v1.PackStart
+	(*PackReport)(nil),          // 18: mixwell.v1.PackReport
+	(*InputErrors)(nil),         // 19: mixwell.v1.InputErrors
 }
 var file_mixwell_v1_worker_service_proto_depIdxs = []int32{
 	2,  // 0: mixwell.v1.WorkRequest.hello:type_name -> mixwell.v1.Hello
-	4,  // 1: mixwell.v1.WorkRequest.heartbeat:type_name -> mixwell.v1.Heartbeat
-	8,  // 2: mixwell.v1.WorkRequest.block:type_name -> mixwell.v1.Block
-	9,  // 3: mixwell.v1.WorkRequest.release:type_name -> mixwell.v1.Release
-	10, // 4: mixwell.v1.WorkRequest.failure:type_name -> mixwell.v1.Failure
-	3,  // 5: mixwell.v1.WorkResponse.welcome:type_name -> mixwell.v1.Welcome
-	5,  // 6: mixwell.v1.WorkResponse.open_run:type_name -> mixwell.v1.OpenRun
-	6,  // 7: mixwell.v1.WorkResponse.lease:type_name -> mixwell.v1.Lease
-	11, // 8: mixwell.v1.WorkResponse.yield_run:type_name -> mixwell.v1.YieldRun
-	12, // 9: mixwell.v1.WorkResponse.close_run:type_name -> mixwell.v1.CloseRun
-	13, // 10: mixwell.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
-	14, // 11: mixwell.v1.OpenRun.job:type_name -> mixwell.v1.Job
-	7,  // 12: mixwell.v1.Lease.chains:type_name -> mixwell.v1.Chain
-	15, // 13: mixwell.v1.Lease.checkpoint:type_name -> mixwell.v1.Checkpoint
-	13, // 14: mixwell.v1.Lease.slice:type_name -> google.protobuf.Duration
-	15, // 15: mixwell.v1.Release.checkpoint:type_name -> mixwell.v1.Checkpoint
-	16, // 16: mixwell.v1.Release.start:type_name -> mixwell.v1.PackStart
-	17, // 17: mixwell.v1.Release.report:type_name -> mixwell.v1.PackReport
-	18, // 18: mixwell.v1.Failure.input_errors:type_name -> mixwell.v1.InputErrors
-	0,  // 19: mixwell.v1.WorkerService.Work:input_type -> mixwell.v1.WorkRequest
-	1,  // 20: mixwell.v1.WorkerService.Work:output_type -> mixwell.v1.WorkResponse
-	20, // [20:21] is the sub-list for method output_type
-	19, // [19:20] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	5,  // 1: mixwell.v1.WorkRequest.heartbeat:type_name -> mixwell.v1.Heartbeat
+	9,  // 2: mixwell.v1.WorkRequest.block:type_name -> mixwell.v1.Block
+	10, // 3: mixwell.v1.WorkRequest.release:type_name -> mixwell.v1.Release
+	11, // 4: mixwell.v1.WorkRequest.failure:type_name -> mixwell.v1.Failure
+	3,  // 5: mixwell.v1.WorkRequest.goodbye:type_name -> mixwell.v1.Goodbye
+	4,  // 6: mixwell.v1.WorkResponse.welcome:type_name -> mixwell.v1.Welcome
+	6,  // 7: mixwell.v1.WorkResponse.open_run:type_name -> mixwell.v1.OpenRun
+	7,  // 8: mixwell.v1.WorkResponse.lease:type_name -> mixwell.v1.Lease
+	12, // 9: mixwell.v1.WorkResponse.yield_run:type_name -> mixwell.v1.YieldRun
+	13, // 10: mixwell.v1.WorkResponse.close_run:type_name -> mixwell.v1.CloseRun
+	14, // 11: mixwell.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
+	15, // 12: mixwell.v1.OpenRun.job:type_name -> mixwell.v1.Job
+	8,  // 13: mixwell.v1.Lease.chains:type_name -> mixwell.v1.Chain
+	16, // 14: mixwell.v1.Lease.checkpoint:type_name -> mixwell.v1.Checkpoint
+	14, // 15: mixwell.v1.Lease.slice:type_name -> google.protobuf.Duration
+	16, // 16: mixwell.v1.Release.checkpoint:type_name -> mixwell.v1.Checkpoint
+	17, // 17: mixwell.v1.Release.start:type_name -> mixwell.v1.PackStart
+	18, // 18: mixwell.v1.Release.report:type_name -> mixwell.v1.PackReport
+	19, // 19: mixwell.v1.Failure.input_errors:type_name -> mixwell.v1.InputErrors
+	0,  // 20: mixwell.v1.WorkerService.Work:input_type -> mixwell.v1.WorkRequest
+	1,  // 21: mixwell.v1.WorkerService.Work:output_type -> mixwell.v1.WorkResponse
+	21, // [21:22] is the sub-list for method output_type
+	20, // [20:21] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_mixwell_v1_worker_service_proto_init() }
@@ -1116,6 +1217,7 @@ func file_mixwell_v1_worker_service_proto_init() {
 		(*WorkRequest_Block)(nil),
 		(*WorkRequest_Release)(nil),
 		(*WorkRequest_Failure)(nil),
+		(*WorkRequest_Goodbye)(nil),
 	}
 	file_mixwell_v1_worker_service_proto_msgTypes[1].OneofWrappers = []any{
 		(*WorkResponse_Welcome)(nil),
@@ -1130,7 +1232,7 @@ func file_mixwell_v1_worker_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mixwell_v1_worker_service_proto_rawDesc), len(file_mixwell_v1_worker_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

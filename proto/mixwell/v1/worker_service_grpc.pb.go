@@ -27,7 +27,8 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // WorkerService is what a coordinator offers to workers. A message may be up to
-// 1 GiB.
+// 1 GiB. A call needs the metadata "authorization: Bearer TOKEN", with the
+// workers' token.
 type WorkerServiceClient interface {
 	// Work is a worker's whole conversation with the coordinator. The worker says
 	// Hello and is answered with Welcome. From then on it is given leases, at most
@@ -40,7 +41,7 @@ type WorkerServiceClient interface {
 	// last checkpoints. The draws are the same either way.
 	//
 	// The coordinator ends the stream with FAILED_PRECONDITION if the worker's
-	// version is not its own, and with INVALID_ARGUMENT if a message breaks the
+	// version or build is not its own, and with INVALID_ARGUMENT if a message breaks the
 	// rules below. After either, dialling again is of no use.
 	Work(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WorkRequest, WorkResponse], error)
 }
@@ -71,7 +72,8 @@ type WorkerService_WorkClient = grpc.BidiStreamingClient[WorkRequest, WorkRespon
 // for forward compatibility.
 //
 // WorkerService is what a coordinator offers to workers. A message may be up to
-// 1 GiB.
+// 1 GiB. A call needs the metadata "authorization: Bearer TOKEN", with the
+// workers' token.
 type WorkerServiceServer interface {
 	// Work is a worker's whole conversation with the coordinator. The worker says
 	// Hello and is answered with Welcome. From then on it is given leases, at most
@@ -84,7 +86,7 @@ type WorkerServiceServer interface {
 	// last checkpoints. The draws are the same either way.
 	//
 	// The coordinator ends the stream with FAILED_PRECONDITION if the worker's
-	// version is not its own, and with INVALID_ARGUMENT if a message breaks the
+	// version or build is not its own, and with INVALID_ARGUMENT if a message breaks the
 	// rules below. After either, dialling again is of no use.
 	Work(grpc.BidiStreamingServer[WorkRequest, WorkResponse]) error
 	mustEmbedUnimplementedWorkerServiceServer()

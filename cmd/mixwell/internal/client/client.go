@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -34,26 +36,59 @@ func (c *Client) Submit(ctx context.Context, job *mixwellv1.Job, options *mixwel
 	return response.GetRun(), plain(err)
 }
 
-// Follow waits for a run to end, and passes its news to progress, which may be
-// nil. If ctx ends first, it cancels the run and waits on.
-func (c *Client) Follow(ctx context.Context, id string, progress func(*mixwellv1.RunInfo)) (*mixwellv1.WatchRunResponse, error) {
-	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
-	// If the cancellation cannot get through, nor can the watch, which says so.
-	defer context.AfterFunc(ctx, func() { _, _ = c.Cancel(watching, id) })()
-	for news, err := range messages(c.runs.WatchRun(watching, &mixwellv1.WatchRunRequest{Id: id, EndOnly: progress == nil})) {
-		switch run := news.GetRun(); {
-		case err != nil:
-			return nil, err
-		case run.GetStop() == mixwellv1.Stop_STOP_BAD_INPUT:
-			return nil, wire.Errors(run.GetInputErrors())
-		case run.GetPhase() == mixwellv1.Phase_PHASE_ENDED:
-			return news, nil
-		case progress != nil:
-			progress(run)
+// Resume sets a run going again.
+func (c *Client) Resume(ctx context.Context, request *mixwellv1.ResumeRunRequest) (*mixwellv1.RunInfo, error) {
+	response, err := c.runs.ResumeRun(ctx, request)
+	return response.GetRun(), plain(err)
+}
+
+// A Listener hears how a run is going. Either function may be nil.
+type Listener struct {
+	News func(*mixwellv1.RunInfo)
+	Lost func(error) // the coordinator, which is then waited for
+}
+
+// Follow is Watch for a run's owner: if ctx ends, it cancels the run and waits on.
+func (c *Client) Follow(ctx context.Context, id string, l Listener) (*mixwellv1.WatchRunResponse, error) {
+	watching, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(nil)
+	defer context.AfterFunc(ctx, func() {
+		if _, err := c.Cancel(watching, id); err != nil {
+			stop(fmt.Errorf("the run %s could not be cancelled: %w", id, err))
 		}
+	})()
+	return c.Watch(watching, id, l)
+}
+
+// Watch waits for a run to end, however often the coordinator is lost meanwhile.
+func (c *Client) Watch(ctx context.Context, id string, l Listener) (*mixwellv1.WatchRunResponse, error) {
+	const pause = 100 * time.Millisecond
+	for lost := false; ; {
+		stream, err := c.runs.WatchRun(ctx, &mixwellv1.WatchRunRequest{Id: id, EndOnly: l.News == nil}, grpc.WaitForReady(lost))
+		if err == nil {
+			lost = false
+		}
+		for news, err := range messages(stream, err) {
+			switch run := news.GetRun(); {
+			case err != nil && ctx.Err() != nil:
+				return nil, context.Cause(ctx)
+			case errors.Is(err, errUnreachable):
+				if !lost && l.Lost != nil {
+					l.Lost(err)
+				}
+				lost = true
+			case err != nil:
+				return nil, err
+			case run.GetStop() == mixwellv1.Stop_STOP_BAD_INPUT:
+				return nil, wire.Errors(run.GetInputErrors())
+			case run.GetPhase() == mixwellv1.Phase_PHASE_ENDED:
+				return news, nil
+			case l.News != nil:
+				l.News(run)
+			}
+		}
+		time.Sleep(pause)
 	}
-	return nil, errors.New("the coordinator did not say how the run ended")
 }
 
 // Copy fills a folder from a run that has ended.
@@ -75,6 +110,28 @@ func (c *Client) Copy(ctx context.Context, id string, to *store.Copy) error {
 func (c *Client) List(ctx context.Context) ([]*mixwellv1.RunInfo, error) {
 	response, err := c.runs.ListRuns(ctx, &mixwellv1.ListRunsRequest{})
 	return response.GetRuns(), plain(err)
+}
+
+// Find says how one run stands.
+func (c *Client) Find(ctx context.Context, id string) (*mixwellv1.RunInfo, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	for news, err := range messages(c.runs.WatchRun(ctx, &mixwellv1.WatchRunRequest{Id: id})) {
+		return news.GetRun(), err
+	}
+	return nil, errors.New("the coordinator said nothing of the run")
+}
+
+// Workers returns the workers that are connected, oldest first.
+func (c *Client) Workers(ctx context.Context) ([]*mixwellv1.WorkerInfo, error) {
+	response, err := c.runs.ListWorkers(ctx, &mixwellv1.ListWorkersRequest{})
+	return response.GetWorkers(), plain(err)
+}
+
+// Delete removes a run that has ended.
+func (c *Client) Delete(ctx context.Context, id string) error {
+	_, err := c.runs.DeleteRun(ctx, &mixwellv1.DeleteRunRequest{Id: id})
+	return plain(err)
 }
 
 // Cancel stops a run and says how it ended.
@@ -99,6 +156,8 @@ func messages[M any](stream grpc.ServerStreamingClient[M], err error) iter.Seq2[
 	}
 }
 
+var errUnreachable = errors.New("cannot reach the coordinator")
+
 // plain takes the gRPC out of an error.
 func plain(err error) error {
 	if faults := rpc.BadInput(err); faults != nil {
@@ -114,7 +173,10 @@ func plain(err error) error {
 	case codes.InvalidArgument:
 		return source.Errorf(source.Pos{}, "%s", s.Message())
 	case codes.Unavailable:
-		return fmt.Errorf("cannot reach the coordinator: %s", s.Message())
+		if strings.Contains(s.Message(), "server preface") || strings.Contains(s.Message(), "handshake") {
+			return fmt.Errorf("%w: %s\nGive --credentials exactly if the coordinator has it, with the same certificate", errUnreachable, s.Message())
+		}
+		return fmt.Errorf("%w: %s", errUnreachable, s.Message())
 	default:
 		return errors.New(s.Message())
 	}

@@ -15,9 +15,9 @@ import (
 	"github.com/mixwell/mixwell/worker"
 )
 
-// With calls use with a connection to a new coordinator, which keeps runs where
+// With calls use with a new coordinator and a connection to it. It keeps runs where
 // folder says, and has one worker. If the worker fails, the runs are stopped.
-func With(folder func(id string) string, config worker.Config, log hclog.Logger, use func(grpc.ClientConnInterface) error) error {
+func With(folder func(id string) string, config worker.Config, log hclog.Logger, use func(*coordinator.Coordinator, grpc.ClientConnInterface) error) error {
 	listener := bufconn.Listen(512 << 10)
 	conn, err := rpc.DialWith("local", listener.DialContext)
 	if err != nil {
@@ -34,10 +34,10 @@ func With(folder func(id string) string, config worker.Config, log hclog.Logger,
 	config.Compiled, config.Log = c.Compiled, log.Named("worker")
 	go func() {
 		failed <- worker.Run(working, conn, config)
-		stopServing()
+		conn.Close() // or a client would wait for the coordinator to come back
 	}()
 
-	err = use(conn)
+	err = use(c, conn)
 	select {
 	case workerErr := <-failed:
 		err = workerErr

@@ -37,7 +37,7 @@ func under(t *testing.T) func(string) string {
 }
 
 func with(t *testing.T, cores int, use func(*client.Client)) {
-	if err := With(under(t), config(cores), hclog.NewNullLogger(), func(conn grpc.ClientConnInterface) error {
+	if err := With(under(t), config(cores), hclog.NewNullLogger(), func(_ *coordinator.Coordinator, conn grpc.ClientConnInterface) error {
 		use(client.New(conn))
 		return nil
 	}); err != nil {
@@ -50,7 +50,7 @@ func sample(t *testing.T, c *client.Client, options *mixwellv1.RunOptions) strin
 	var csv strings.Builder
 	run, err := c.Submit(t.Context(), job, options)
 	if err == nil {
-		_, err = c.Follow(t.Context(), run.GetId(), nil)
+		_, err = c.Follow(t.Context(), run.GetId(), client.Listener{})
 	}
 	if err == nil {
 		_, err = export.CSV(&csv, c.Run(run.GetId()).Draws(t.Context(), true), true)
@@ -160,11 +160,11 @@ func TestAnInterruptedRunKeepsItsDraws(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		defer interrupt()
 		var seen int64
-		end, err := c.Follow(ctx, run.GetId(), func(news *mixwellv1.RunInfo) {
+		end, err := c.Follow(ctx, run.GetId(), client.Listener{News: func(news *mixwellv1.RunInfo) {
 			if seen = news.GetStoredDraws(); seen > 0 {
 				interrupt()
 			}
-		})
+		}})
 		if err != nil || end.GetRun().GetStop() != mixwellv1.Stop_STOP_CANCELLED || end.GetRun().GetStoredDraws() < seen {
 			t.Fatalf("after %d draws: %v, %v", seen, end, err)
 		}

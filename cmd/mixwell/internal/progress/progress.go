@@ -57,7 +57,7 @@ func (b *bar) Show(run *mixwellv1.RunInfo, elapsed time.Duration) {
 		b.bar = b.container.AddBar(steps, mpb.BarWidth(16), mpb.BarRemoveOnComplete(),
 			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return b.text.Load().(string) })))
 	}
-	b.bar.SetCurrent(min(int64(steps*share(run)), steps-1)) // a bar that is full would end
+	b.bar.SetCurrent(min(int64(steps*Share(run)), steps-1)) // a bar that is full would end
 }
 
 func (b *bar) Close() {
@@ -67,8 +67,8 @@ func (b *bar) Close() {
 	}
 }
 
-// share is how much of the present phase is done, as far as can be known.
-func share(run *mixwellv1.RunInfo) float64 {
+// Share is how much of the present phase is done, as far as can be known.
+func Share(run *mixwellv1.RunInfo) float64 {
 	stored, burnin, o := float64(run.GetStoredDraws()), float64(run.GetBurninDraws()), run.GetOptions()
 	switch phase := run.GetPhase(); {
 	case phase == mixwellv1.Phase_PHASE_SUMMARISING:

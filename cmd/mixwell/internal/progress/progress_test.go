@@ -31,7 +31,7 @@ func TestLinesComeEverMoreRarely(t *testing.T) {
 }
 
 func TestTheBarFollowsWhatEndsTheRun(t *testing.T) {
-	if byESS, byDraws := share(sampling(0)), share(sampling(1000)); byESS != 0.75 || byDraws != 0.5 {
+	if byESS, byDraws := Share(sampling(0)), Share(sampling(1000)); byESS != 0.75 || byDraws != 0.5 {
 		t.Errorf("shares %v and %v", byESS, byDraws)
 	}
 }
