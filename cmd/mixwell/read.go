@@ -59,19 +59,6 @@ func summaryCommand() *cobra.Command {
 	return cmd
 }
 
-func diagnoseCommand() *cobra.Command {
-	var asJSON bool
-	cmd := reading("diagnose", "Show the evidence of convergence for every variable", func(cmd *cobra.Command, run client.Run, folder string) error {
-		answer, err := run.Summarise(cmd.Context(), &mixwellv1.SummariseRunRequest{Detail: true})
-		if err != nil {
-			return err
-		}
-		return cmp.Or(printAnswer(render.Diagnosis, answer.GetSummary(), answer.GetRun(), folder, asJSON), verdict(answer.GetSummary()))
-	})
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the diagnostics as JSON")
-	return cmd
-}
-
 func exportCommand() *cobra.Command {
 	var format, out string
 	var burnin bool

@@ -42,9 +42,10 @@ func inOrder(subjects []*subject) []*subject {
 	return subjects
 }
 
-// joint reads at most so many kept values of some columns. It is nil if there is nothing to compare.
-func (r *Run) joint(ctx context.Context, subjects []*subject, values int) (*diagnostics.Joint, error) {
-	over := spanOf(r.Burnin, r.Total, max(values/max(len(subjects)*r.Chains, 1), 2))
+// joint reads at most so many values of some columns, from the given draw on.
+// It is nil if there is nothing to compare.
+func (r *Run) joint(ctx context.Context, subjects []*subject, from, values int) (*diagnostics.Joint, error) {
+	over := spanOf(from, r.Total, max(values/max(len(subjects)*r.Chains, 1), 2))
 	if len(subjects) < 2 || over.draws() < 2 {
 		return nil, nil
 	}
@@ -56,7 +57,7 @@ func (r *Run) joint(ctx context.Context, subjects []*subject, values int) (*diag
 }
 
 func (r *Run) correlated(ctx context.Context, subjects []*subject, most int) ([]*mixwellv1.Correlation, error) {
-	joint, err := r.joint(ctx, subjects, pairedValues)
+	joint, err := r.joint(ctx, subjects, r.Burnin, pairedValues)
 	if joint == nil {
 		return nil, err
 	}
@@ -90,10 +91,15 @@ func (e *examination) slowest(limit int, keep func(*subject) bool) []*subject {
 // multivariate is nil unless two monitored columns move.
 func (e *examination) multivariate(ctx context.Context) (*mixwellv1.Multivariate, error) {
 	subjects := e.slowest(jointColumns, func(s *subject) bool { return s.reported })
-	joint, err := e.run.joint(ctx, subjects, jointValues)
+	joint, err := e.run.joint(ctx, subjects, e.kept.from, jointValues)
 	if joint == nil {
 		return nil, err
 	}
 	published, coda, dimensions := joint.MPSRF()
-	return &mixwellv1.Multivariate{Mpsrf: published, MpsrfCoda: coda, Variables: int32(len(subjects)), Dimensions: int32(dimensions)}, err
+	m := &mixwellv1.Multivariate{Mpsrf: published, MpsrfCoda: coda, MpsrfCodaAutoburnin: math.NaN(), Variables: int32(len(subjects)), Dimensions: int32(dimensions)}
+	half := e.kept.from + e.kept.stride*e.run.numbering(e.kept).SecondHalf(e.kept.draws())
+	if joint, err = e.run.joint(ctx, subjects, half, jointValues); joint != nil {
+		_, m.MpsrfCodaAutoburnin, _ = joint.MPSRF()
+	}
+	return m, err
 }

@@ -79,7 +79,8 @@ func (r *Run) divergences() (count *int64, share float64) {
 	if count == nil || r.Total <= r.Burnin {
 		return count, 0
 	}
-	return count, float64(*count) / (float64(r.Chains) * float64(r.Total-r.Burnin) * float64(r.thin()))
+	each := either(r.Imported, 1, r.thin()) // a file tells only of the iterations that it holds
+	return count, float64(*count) / (float64(r.Chains) * float64(r.Total-r.Burnin) * float64(each))
 }
 
 // divergence says how many trajectories diverged, if any, and whether that is too many.

@@ -321,9 +321,11 @@ type Multivariate struct {
 	// How many variables were taken: the slowest, if there are many.
 	Variables int32 `protobuf:"varint,3,opt,name=variables,proto3" json:"variables,omitempty"`
 	// How many of them are not linear combinations of the others.
-	Dimensions    int32 `protobuf:"varint,4,opt,name=dimensions,proto3" json:"dimensions,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Dimensions int32 `protobuf:"varint,4,opt,name=dimensions,proto3" json:"dimensions,omitempty"`
+	// As coda computes it by default, from the iterations past half the last one.
+	MpsrfCodaAutoburnin float64 `protobuf:"fixed64,5,opt,name=mpsrf_coda_autoburnin,json=mpsrfCodaAutoburnin,proto3" json:"mpsrf_coda_autoburnin,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Multivariate) Reset() {
@@ -380,6 +382,13 @@ func (x *Multivariate) GetVariables() int32 {
 func (x *Multivariate) GetDimensions() int32 {
 	if x != nil {
 		return x.Dimensions
+	}
+	return 0
+}
+
+func (x *Multivariate) GetMpsrfCodaAutoburnin() float64 {
+	if x != nil {
+		return x.MpsrfCodaAutoburnin
 	}
 	return 0
 }
@@ -1787,7 +1796,7 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\vdivergences\x18\x11 \x01(\x03H\x00R\vdivergences\x88\x01\x01\x12<\n" +
 	"\fmultivariate\x18\x12 \x01(\v2\x18.mixwell.v1.MultivariateR\fmultivariate\x12;\n" +
 	"\fcorrelations\x18\x13 \x03(\v2\x17.mixwell.v1.CorrelationR\fcorrelationsB\x0e\n" +
-	"\f_divergences\"\x81\x01\n" +
+	"\f_divergences\"\xb5\x01\n" +
 	"\fMultivariate\x12\x14\n" +
 	"\x05mpsrf\x18\x01 \x01(\x01R\x05mpsrf\x12\x1d\n" +
 	"\n" +
@@ -1795,7 +1804,8 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\tvariables\x18\x03 \x01(\x05R\tvariables\x12\x1e\n" +
 	"\n" +
 	"dimensions\x18\x04 \x01(\x05R\n" +
-	"dimensions\"Q\n" +
+	"dimensions\x122\n" +
+	"\x15mpsrf_coda_autoburnin\x18\x05 \x01(\x01R\x13mpsrfCodaAutoburnin\"Q\n" +
 	"\vCorrelation\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\tR\x05first\x12\x16\n" +
 	"\x06second\x18\x02 \x01(\tR\x06second\x12\x14\n" +

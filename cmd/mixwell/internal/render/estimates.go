@@ -91,6 +91,7 @@ func (p *page) variances(s *mixwellv1.Summary) {
 		{"B", func(v variable) string { return significant(v.GetBetween(), 4) }},
 		{"V/W", func(v variable) string { return nearOne(v.GetVarianceRatio()) }},
 		{"psrf", func(v variable) string { return nearOne(v.GetPsrf()) }},
+		{"upper", detailed(func(d detail) string { return nearOne(d.GetPsrfUpper()) })},
 	}, mixingColumns)
 }
 

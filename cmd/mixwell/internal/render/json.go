@@ -24,6 +24,15 @@ func JSON(w io.Writer, s *mixwellv1.Summary, extra map[string]any) error {
 		"notes": each(s.GetNotes(), text), "worst": nil, "starts": nil, "given": nil, "dic": nil, "divergences": s.Divergences,
 		"methods": each(s.GetMethods(), func(m *mixwellv1.Method) any { return object{"method": m.GetText(), "chains": m.GetChains()} }),
 	})
+	if m := s.GetMultivariate(); m != nil {
+		top["multivariate"] = object{
+			"mpsrf": number(m.GetMpsrf()), "mpsrf_coda": number(m.GetMpsrfCoda()), "mpsrf_coda_autoburnin": number(m.GetMpsrfCodaAutoburnin()),
+			"variables": m.GetVariables(), "dimensions": m.GetDimensions(),
+		}
+		top["correlations"] = each(s.GetCorrelations(), func(c *mixwellv1.Correlation) any {
+			return object{"first": c.GetFirst(), "second": c.GetSecond(), "value": number(c.GetValue())}
+		})
+	}
 	if d := s.GetDic(); d != nil {
 		top["dic"] = object{
 			"dbar": number(d.GetDbar()), "dhat": number(d.GetDhat()), "pd": number(d.GetPd()), "dic": number(d.GetDic()),
@@ -73,12 +82,48 @@ func variableJSON(v variable) any {
 	}
 	if c := v.GetBgr(); c != nil {
 		o["bgr"] = object{
-			"first": c.GetFirst(), "last": c.GetLast(),
+			"first": each(c.GetFirst(), whole), "last": each(c.GetLast(), whole),
 			"pooled": each(c.GetPooled(), number), "within": each(c.GetWithin(), number), "ratio": each(c.GetRatio(), number),
 		}
 	}
+	if d := v.GetDetail(); d != nil {
+		maps.Copy(o, detailJSON(d))
+	}
 	return o
 }
+
+func detailJSON(d *mixwellv1.Detail) object {
+	curve := d.GetPsrfCurve()
+	return object{
+		"psrf_upper": number(d.GetPsrfUpper()), "psrf_autoburnin": number(d.GetPsrfAutoburnin()), "psrf_autoburnin_upper": number(d.GetPsrfAutoburninUpper()),
+		"psrf_curve": object{"last": each(curve.GetLast(), whole), "point": each(curve.GetPoint(), number), "upper": each(curve.GetUpper(), number)},
+		"rhat_split": number(d.GetRhatSplit()), "rhat_basic": number(d.GetRhatBasic()), "rhat_unsplit": number(d.GetRhatUnsplit()), "rhat_nested": number(d.GetRhatNested()),
+		"ess_mean": number(d.GetEssMean()), "ess_spectral": number(d.GetEssSpectral()),
+		"mcse_spectral": number(d.GetMcseSpectral()), "mcse_batch": number(d.GetMcseBatch()), "mcse_sd": number(d.GetMcseSd()), "mad": number(d.GetMad()),
+		"hpd": []any{number(d.GetHpdLow()), number(d.GetHpdHigh())}, "percentiles": each(d.GetPercentiles(), number),
+		"quantile_errors": each(d.GetQuantiles(), func(q *mixwellv1.Quantile) any {
+			return object{"probability": q.GetProbability(), "value": number(q.GetValue()), "ess": number(q.GetEss()), "mcse": number(q.GetMcse())}
+		}),
+		"autocorrelation": each(d.GetAutocorrelation(), number), "by_chain": each(d.GetChains(), chainJSON),
+	}
+}
+
+func chainJSON(t *mixwellv1.ChainTests) any {
+	return object{
+		"spectrum_zero": number(t.GetSpectrumZero()), "ar_order": t.GetArOrder(), "geweke": number(t.GetGeweke()),
+		"hpd": []any{number(t.GetHpdLow()), number(t.GetHpdHigh())},
+		"heidelberger_welch": object{
+			"stationary": t.GetStationary(), "p": number(t.GetStationaryP()), "start": number(t.GetStationaryFrom()),
+			"mean": number(t.GetStationaryMean()), "halfwidth": number(t.GetHalfwidth()), "halfwidth_passed": t.GetHalfwidthPassed(),
+		},
+		"raftery_lewis": object{
+			"accuracy": number(t.GetRafteryAccuracy()), "burnin": number(t.GetRafteryBurnin()), "total": number(t.GetRafteryTotal()),
+			"least": number(t.GetRafteryLeast()), "dependence": number(t.GetRafteryDependence()),
+		},
+	}
+}
+
+func whole(n int64) any { return n }
 
 func findingJSON(f *mixwellv1.Finding) any {
 	return object{

@@ -37,6 +37,7 @@ func Summary(w io.Writer, s *mixwellv1.Summary, width int) error {
 func Diagnosis(w io.Writer, s *mixwellv1.Summary, width int) error {
 	p := newPage(s, width)
 	p.variances(s)
+	p.details(s)
 	p.diagrams(s, diagnosisCurves)
 	return p.finish(w, s)
 }
@@ -51,8 +52,10 @@ func newPage(s *mixwellv1.Summary, width int) *page {
 		width = defaultWidth
 	}
 	p := &page{width: max(width, leastWidth)}
-	heading := fmt.Sprintf("%s of %s, after %s of burn-in",
-		plural(int64(s.GetChains()), "chain"), plural(s.GetDraws(), "draw"), plural(s.GetBurnin(), "iteration"))
+	heading := plural(int64(s.GetChains()), "chain") + " of " + plural(s.GetDraws(), "draw")
+	if s.GetBurnin() > 0 {
+		heading += ", after " + plural(s.GetBurnin(), "iteration") + " of burn-in"
+	}
 	if s.GetThin() > 1 {
 		heading += fmt.Sprintf(", thinned by %d", s.GetThin())
 	}

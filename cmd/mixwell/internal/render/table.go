@@ -22,9 +22,19 @@ type column struct {
 	cell    func(variable) string
 }
 
-// table writes the groups of columns side by side or, if they do not fit, one
-// below the other. It returns the variables that it showed.
+// table is rows, and says what it left out.
 func (p *page) table(s *mixwellv1.Summary, groups ...[]column) []variable {
+	shown := p.rows(s, groups...)
+	if all := s.GetVariables(); len(shown) < len(all) {
+		p.prose("", fmt.Sprintf("These are %d of %d variables. For all of them, use --json.", len(shown), len(all)))
+		p.hiddenAdvice(all, shown)
+	}
+	return shown
+}
+
+// rows writes the groups of columns side by side or, if they do not fit, one
+// below the other. It returns the variables that it showed.
+func (p *page) rows(s *mixwellv1.Summary, groups ...[]column) []variable {
 	shown, skipped := shorten(s)
 	if len(shown) == 0 {
 		return nil
@@ -44,6 +54,9 @@ func (p *page) table(s *mixwellv1.Summary, groups ...[]column) []variable {
 		}
 	}
 	for _, block := range blocks {
+		if block[0] == "" { // no column has anything in it
+			continue
+		}
 		p.line("")
 		for i, figures := range block {
 			name := names[i]
@@ -56,10 +69,6 @@ func (p *page) table(s *mixwellv1.Summary, groups ...[]column) []variable {
 				p.line(fmt.Sprintf("... %d more", skipped[i]))
 			}
 		}
-	}
-	if all := s.GetVariables(); len(shown) < len(all) {
-		p.prose("", fmt.Sprintf("These are %d of %d variables. For all of them, use --json.", len(shown), len(all)))
-		p.hiddenAdvice(all, shown)
 	}
 	return shown
 }
