@@ -2,6 +2,7 @@ package diagnostics
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"gonum.org/v1/gonum/mathext"
@@ -22,6 +23,22 @@ func (s *Sample) HPD(p float64) (low, high float64) {
 		}
 	}
 	return low, high
+}
+
+// LateRange returns the least and the greatest draw in the chains' second halves.
+func (s *Sample) LateRange() (low, high float64) {
+	if s.half == 0 {
+		return math.NaN(), math.NaN()
+	}
+	late := func(e entry) bool {
+		batch, _ := slices.BinarySearch(s.bounds, e.streak+1)
+		return batch < len(s.bounds) && (batch-1)/s.batches%2 == 1
+	}
+	last := len(s.sorted) - 1
+	for !late(s.sorted[last]) {
+		last--
+	}
+	return s.sorted[slices.IndexFunc(s.sorted, late)].value, s.sorted[last].value
 }
 
 // Percentile returns the draw that BUGS gives as the p quantile.

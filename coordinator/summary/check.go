@@ -20,17 +20,25 @@ const (
 type standard struct {
 	rhat, bulk, tail float64
 	drift, errors    float64 // a shift fails if above both drift and so many standard errors
+	group            []int   // by chain, if R-hat is to be the nested one
 }
 
 // standard returns what convergence asks of s, and whether failing it matters.
 func (r *Run) standard(s *subject) (want standard, binding bool) {
 	switch {
 	case s.reported:
-		return standard{strictRhat, r.TargetESS, max(min(tailESS, r.TargetESS), 1), strictDrift, r.driftErrors()}, true
+		return standard{strictRhat, r.TargetESS, max(min(tailESS, r.TargetESS), 1), strictDrift, r.driftErrors(), r.nesting()}, true
 	case s.density():
 		return standard{rhat: looseRhat, drift: looseDrift, errors: r.driftErrors()}, true
 	}
 	return standard{rhat: looseRhat, drift: math.Inf(1)}, s.flat
+}
+
+func (r *Run) nesting() []int {
+	if !r.shared() {
+		return nil
+	}
+	return r.groupOf()
 }
 
 // driftErrors grows with the number of columns, so that the chance of a false
@@ -42,6 +50,9 @@ func (r *Run) driftErrors() float64 {
 // A check is how one subject's draws measure up to a standard.
 type check struct {
 	rhat, bulk, tail float64
+	split            float64 // R-hat among the chains, whether or not rhat is nested
+	lasting          bool    // the chains differ from each other in the same way in both halves
+	late             arrival
 	location, spread diagnostics.Shift
 	drifting         bool
 	stuck            []int // chains that should move and never do
@@ -54,7 +65,12 @@ type check struct {
 // the ESS once that can make no difference.
 func checkDraws(s *subject, x [][]float64, sample *diagnostics.Sample, want standard, haste bool) check {
 	c := check{rhat: sample.Rhat(), tail: math.NaN(), stuck: stuckChains(s, x, sample), stray: -1}
-	if haste && c.rhat > looseRhat && len(x[0]) > sampledDraws && (s.reported && s.parameter() || s.density()) {
+	if c.split = c.rhat; want.group != nil {
+		c.rhat = sample.RhatNested(want.group)
+		location, spread := sample.Persistence()
+		c.lasting = location.Exceeds(strictRhat*strictRhat-1, want.errors) || spread.Exceeds(strictRhat*strictRhat-1, want.errors)
+	}
+	if haste && c.split > looseRhat && len(x[0]) > sampledDraws && (s.reported && s.parameter() || s.density()) {
 		// Only a progress bar will see it, and chains this slow lose nothing by thinning.
 		withSample(thinned(x, sampledDraws), func(few *diagnostics.Sample) { c.bulk = few.ESSBulk() })
 	} else {
@@ -65,8 +81,12 @@ func checkDraws(s *subject, x [][]float64, sample *diagnostics.Sample, want stan
 	if chain, score := sample.Outermost(); score > strayScore {
 		c.stray = chain
 	}
+	if !math.IsInf(want.drift, 1) {
+		c.late = lateArrival(x, sample, c.bulk)
+	}
 	// A figure that is undefined, as for a constant, fails no comparison.
-	c.failed = c.rhat > want.rhat || c.bulk < want.bulk || c.drifting || c.stray >= 0 ||
+	c.failed = c.rhat > want.rhat || c.split > max(want.rhat, looseRhat) || c.lasting || c.late.draws > 0 ||
+		c.bulk < want.bulk || c.drifting || c.stray >= 0 ||
 		len(c.stuck) > 0 || s.parameter() && !sample.Finite()
 	if s.reported && (!haste || !c.failed && want.tail > 0) {
 		c.tail = sample.ESSTail()

@@ -36,13 +36,14 @@ type finding struct {
 	subject   *subject
 	evidence  string
 	shortfall float64 // how many times as many draws would pass, if that were all
+	ess       float64
 }
 
 // explain works out why a subject failed its check.
 func (e *examination) explain(ctx context.Context, s *subject, x [][]float64, sample *diagnostics.Sample, c *check) (*finding, error) {
 	want, _ := e.run.standard(s)
 	found := func(kind mixwellv1.FindingKind, format string, args ...any) (*finding, error) {
-		return &finding{kind, s, fmt.Sprintf(format, args...), c.shortfall(want)}, nil
+		return &finding{kind, s, fmt.Sprintf(format, args...), c.shortfall(want), c.bulk}, nil
 	}
 	n := len(x[0])
 	switch {
@@ -53,21 +54,21 @@ func (e *examination) explain(ctx context.Context, s *subject, x [][]float64, sa
 	}
 
 	var mix mixing
-	if c.rhat > strictRhat {
+	if c.split > strictRhat {
 		mix = mixingOf(x, sample)
 	}
-	if c.rhat > looseRhat && len(mix.unsettled) > 0 {
+	if c.split > looseRhat && len(mix.unsettled) > 0 {
 		lately, overall, err := e.run.growth(ctx, s)
 		switch {
 		case err != nil:
 			return nil, err
 		case lately > trackingGrowth:
 			return found(kindTracking, "The chains keep spreading out: they are %s times as wide at the end as early in the run (R-hat %s).",
-				rough(lately), rhatText(c.rhat))
+				rough(lately), rhatText(c.split))
 		case overall > runawayGrowth && slices.ContainsFunc(e.run.Columns, (*mixwellv1.Column).GetFlatPrior):
 			// Tuning can fling the chains so far that their later wandering looks slight.
 			return found(kindTracking, "The chains have spread to %s times the width that they began with, and have not settled (R-hat %s).",
-				rough(overall), rhatText(c.rhat))
+				rough(overall), rhatText(c.split))
 		}
 	}
 	switch {
@@ -77,20 +78,28 @@ func (e *examination) explain(ctx context.Context, s *subject, x [][]float64, sa
 	case c.drifting:
 		return found(kindDrift, "The chains %s together: distances from the median shift by %.2f sd between the halves of the draws (standard error %s).",
 			either(c.spread.Size > 0, "widen", "narrow"), math.Abs(c.spread.Size), rough(c.spread.Error))
+	case c.late.draws > 0:
+		return found(kindDrift, "Chain %d came in late: its first %d draws lie outside the range that all chains keep to later, and make up %.0f %% of the variance.",
+			c.late.chain+1, c.late.draws*e.kept.stride, 100*c.late.share)
 	case mix.apart:
-		return found(kindModes, "The chains are each steady but disagree (R-hat %s): %s.", rhatText(c.rhat), contrast(x, mix.settled, c))
-	case c.stray >= 0:
+		return found(kindModes, "The chains are each steady but disagree (R-hat %s): %s.", rhatText(c.split), contrast(x, mix.settled, c))
+	case c.stray >= 0 && !(c.split > apartRhat): // among hundreds of slow chains, some are always far out
 		return found(kindModes, "Chain %d lies apart from all the others.", c.stray+1)
+	case c.lasting && c.split <= apartRhat: // slower chains differ so by their slowness
+		return found(kindModes, "The chains differ from each other in the same way in both halves of the draws (R-hat among chains %s).", rhatText(c.split))
 	case mix.straggling:
 		return found(kindDrift, "Most chains agree, but not %s, still on the way or passing between regions (R-hat %s).",
-			chainList(mix.unsettled, len(x)), rhatText(c.rhat))
-	case c.rhat > looseRhat && float64(len(x)*n) > slowTime*c.bulk:
+			chainList(mix.unsettled, len(x)), rhatText(c.split))
+	case c.split > looseRhat && float64(len(x)*n) > slowTime*c.bulk:
 		return found(kindSlow, "The chains move too slowly to cover the same ground: R-hat %s, and a bulk ESS of %.0f from %d draws.",
-			rhatText(c.rhat), math.Floor(c.bulk), len(x)*n)
+			rhatText(c.split), math.Floor(c.bulk), len(x)*n)
 	}
 	var misses []string
 	if c.rhat > want.rhat {
 		misses = append(misses, fmt.Sprintf("R-hat is %s, above %v", rhatText(c.rhat), want.rhat))
+	}
+	if want.group != nil && c.split > looseRhat {
+		misses = append(misses, fmt.Sprintf("R-hat among single chains is %s, above %v", rhatText(c.split), looseRhat))
 	}
 	if c.bulk < want.bulk {
 		misses = append(misses, fmt.Sprintf("bulk ESS is %.0f, short of %.0f", math.Floor(c.bulk), want.bulk))
@@ -104,7 +113,8 @@ func (e *examination) explain(ctx context.Context, s *subject, x [][]float64, sa
 // shortfall rests on ESS growing with the draws, and R-hat² - 1 shrinking with them.
 func (c *check) shortfall(want standard) float64 {
 	most := 1.0
-	for _, factor := range []float64{want.bulk / c.bulk, want.tail / c.tail, (c.rhat*c.rhat - 1) / (want.rhat*want.rhat - 1)} {
+	excess := func(rhat, limit float64) float64 { return (rhat*rhat - 1) / (limit*limit - 1) }
+	for _, factor := range []float64{want.bulk / c.bulk, want.tail / c.tail, excess(c.rhat, want.rhat), excess(c.split, looseRhat)} {
 		if factor > most && !math.IsInf(factor, 1) {
 			most = factor
 		}

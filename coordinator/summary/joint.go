@@ -80,7 +80,7 @@ func (e *examination) slowest(limit int, keep func(*subject) bool) []*subject {
 	var subjects []*subject
 	ess := map[*subject]float64{}
 	for i, s := range e.subjects {
-		if s.expr == nil && keep(s) && !math.IsNaN(e.checks[i].bulk) {
+		if s.expr == nil && keep(s) && !math.IsNaN(e.checks[i].bulk) && !e.checks[i].excused {
 			subjects, ess[s] = append(subjects, s), e.checks[i].bulk
 		}
 	}

@@ -64,6 +64,8 @@ func (j *Judge) Converged(ctx context.Context, r *Run) (Decision, error) {
 		return Decision{}, err
 	}
 	if d.Worst = d.Summary.GetWorst(); !d.Summary.GetConverged() { // for a reason that is no one variable's
+		// No number of draws gives a mean to what has none.
+		d.Hopeless = slices.ContainsFunc(d.Summary.GetFindings(), func(f *mixwellv1.Finding) bool { return f.GetKind() == kindFlaw })
 		d.Done, d.Summary = false, nil
 	}
 	return d, nil
@@ -117,8 +119,9 @@ func Glance(ctx context.Context, r *Run) (*mixwellv1.Worst, error) {
 	}
 	over := spanOf(from, r.Total, sampledDraws)
 	checks := make([]*check, len(subjects))
+	want := standard{rhat: strictRhat, bulk: r.TargetESS, drift: math.Inf(1), errors: r.driftErrors(), group: r.nesting()}
 	err := r.scan(ctx, subjects, over, func(i int, x [][]float64) error {
-		checks[i] = quickCheck(subjects[i], x, standard{rhat: strictRhat, bulk: r.TargetESS, drift: math.Inf(1)})
+		checks[i] = quickCheck(subjects[i], x, want)
 		return nil
 	})
 	if err != nil {

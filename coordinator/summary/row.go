@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -92,6 +93,39 @@ func (e *examination) setBounds(s *mixwellv1.Summary, given *condition) {
 			row.UpperBound = min(3/trials, 1)
 		case row.GetMean() == 1:
 			row.LowerBound = max(1-3/trials, 0)
+		}
+	}
+}
+
+// demandPrecision finds fault with each expression whose MC error is above the
+// target. An event that has hardly been seen, or never, has an error that looks
+// small or is missing, so it is held to its 95 % bound of 3/ESS as well.
+func (e *examination) demandPrecision(given *condition) {
+	target, trials := e.run.TargetMCSE, e.independentDraws()
+	if given != nil {
+		trials *= given.GetProbability()
+	}
+	for i, s := range e.subjects {
+		out := &e.results[i]
+		if s.expr == nil || !(target > 0) || e.kept.draws() < fewestDraws || out.finding != nil && out.finding.kind != kindMore {
+			continue
+		}
+		f := &finding{kind: kindMore, subject: s}
+		switch mcse := out.row.GetMcseMean(); {
+		case given != nil && given.visits <= fewVisits && given.GetProbability() < 0.5:
+			f.evidence, f.shortfall = "The condition has been met too seldom for its MC error to be known.", 2
+		case !out.finite:
+			f.kind, f.evidence = kindFlaw, "Some of its draws are infinite or NaN, so it has no mean and no MC error."
+		case mcse > target:
+			f.evidence, f.shortfall = fmt.Sprintf("Its MC error is %.3g, above %v.", mcse, target), mcse*mcse/(target*target)
+		case s.event && 3/trials > target:
+			f.evidence = fmt.Sprintf("One of its outcomes has come up seldom or never, and could yet have a probability of %.2g, above the MC error of %v asked for.", min(3/trials, 1), target)
+			f.shortfall = 3 / trials / target
+		default:
+			continue
+		}
+		if out.finding == nil || f.kind == kindFlaw || f.shortfall > out.finding.shortfall {
+			out.finding = f
 		}
 	}
 }

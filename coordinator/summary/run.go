@@ -23,11 +23,14 @@ type Run struct {
 	Groups        int
 	Burnin, Total int // stored draws per chain: those of burn-in, and all
 	TargetESS     float64
+	TargetMCSE    float64                 // asked of every expression, unless it is 0
 	Starts        []*mixwellv1.PackStart  // by pack; only Columns is read
 	Reports       []*mixwellv1.PackReport // by pack, as of Total
 	Exprs         []Expr
 	Given         *Expr
 	Deviance      *Deviance // nil unless it is monitored
+	// Covariate returns what a parameter multiplies in the model, or nil. It may be nil.
+	Covariate func(parameter string) *Covariate
 	// Imported is set for another program's draws. They get the BUGS diagram's own
 	// bins, and no advice about our options.
 	Imported bool
@@ -51,6 +54,12 @@ func (r *Run) groupOf() []int {
 
 // Iteration returns the number of a stored draw.
 func (r *Run) Iteration(draw int) int64 { return r.Skipped + 1 + int64(draw)*int64(r.thin()) }
+
+// A Covariate is data that a parameter multiplies.
+type Covariate struct {
+	Name     string // as the model has it
+	Mean, SD float64
+}
 
 // A Deviance is the column that holds -2 log p(data | parameters).
 type Deviance struct {

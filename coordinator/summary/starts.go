@@ -19,18 +19,19 @@ func trimmed(chains int) int { return chains / 10 }
 // from its posterior, whatever shape that has: two order statistics of the starts
 // are set against the quantiles where those of such draws would fall.
 func (r *Run) startRatio(s *subject, sample *diagnostics.Sample) float64 {
-	if !s.parameter() || r.Chains < 2 {
+	chains := r.starts()
+	if !s.parameter() || chains < 2 {
 		return math.NaN()
 	}
-	starts := byChain(r.Starts, (*mixwellv1.PackStart).GetColumns, s.column, r.Chains)
-	k := trimmed(r.Chains)
-	p := float64(k+1) / float64(r.Chains+1)
+	starts := byChain(r.Starts, (*mixwellv1.PackStart).GetColumns, s.column, chains)
+	k := trimmed(chains)
+	p := float64(k+1) / float64(chains+1)
 	width := sample.Quantile(1-p) - sample.Quantile(p)
-	if len(starts) < r.Chains || !(width > 0) {
+	if len(starts) < chains || !(width > 0) {
 		return math.NaN()
 	}
 	slices.Sort(starts)
-	return (starts[r.Chains-1-k] - starts[k]) / width
+	return (starts[chains-1-k] - starts[k]) / width
 }
 
 // narrowLimit is the ratio that starts drawn from the posterior itself would fall
@@ -62,7 +63,7 @@ func (e *examination) dispersion() *mixwellv1.Dispersion {
 		Parameters:  int32(len(order)),
 		MedianRatio: (ratio(order[(len(order)-1)/2]) + ratio(order[len(order)/2])) / 2,
 	}
-	chains := e.run.Chains
+	chains := e.run.starts()
 	limit, below := narrowLimit(chains, len(order)), 0
 	for _, i := range order {
 		if ratio(i) < limit {
@@ -87,7 +88,7 @@ func (e *examination) dispersion() *mixwellv1.Dispersion {
 	case d.Overdispersed:
 		d.Statement = fmt.Sprintf("The starts were overdispersed: %s.", spread)
 	default:
-		d.Statement = fmt.Sprintf("The starts were %s, which with %d chains does not show that they were overdispersed.", spread, chains)
+		d.Statement = fmt.Sprintf("The starts were %s, which with %d of them does not show that they were overdispersed.", spread, chains)
 	}
 	return d
 }

@@ -77,6 +77,7 @@ func (e *examination) examine(ctx context.Context, i int, x [][]float64) (failed
 		out.startRatio = e.run.startRatio(s, sample)
 		if s.reported {
 			err = e.tabulate(i, x, sample)
+			failed = failed || s.expr != nil && e.run.TargetMCSE > 0 && out.row.GetMcseMean() > e.run.TargetMCSE
 		}
 	})
 	return failed, err
@@ -88,6 +89,7 @@ func (e *examination) summary(ctx context.Context) (*mixwellv1.Summary, error) {
 	out := &mixwellv1.Summary{
 		Chains: int32(r.Chains), Draws: int64(e.kept.to - e.kept.from),
 		Burnin: r.Iteration(e.kept.from) - 1, Thin: int64(r.thin()), TargetEss: r.TargetESS,
+		TargetMcse: r.TargetMCSE, Groups: int32(either(r.shared(), r.Groups, 0)),
 		Starts: e.dispersion(), Dic: e.dic(), Methods: r.methods(),
 	}
 	out.Divergences, _ = r.divergences()
@@ -100,15 +102,21 @@ func (e *examination) summary(ctx context.Context) (*mixwellv1.Summary, error) {
 		}
 	}
 	out.Worst = worstOf(reported, checks, e.kept.stride > 1)
-	out.Findings, out.FindingsOmitted = e.findings()
-	out.Converged = len(out.Findings) == 0
-
 	given, err := e.given()
 	if err != nil {
 		return nil, err
 	}
 	e.setBounds(out, given)
-	out.Notes = e.notes(given)
+	e.demandPrecision(given)
+	if out.Findings, out.FindingsOmitted, err = e.findings(ctx); err != nil {
+		return nil, err
+	}
+	out.Converged, out.Notes = len(out.Findings) == 0, e.notes(given)
+	if e.detailed || !out.Converged && !e.haste {
+		if out.Advice, err = e.suggestions(ctx, out); err != nil {
+			return nil, err
+		}
+	}
 
 	if e.detailed {
 		if out.Multivariate, err = e.multivariate(ctx); err != nil {

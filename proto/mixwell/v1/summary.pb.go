@@ -143,7 +143,15 @@ type Summary struct {
 	// With detail, the multivariate psrf, if two variables move.
 	Multivariate *Multivariate `protobuf:"bytes,18,opt,name=multivariate,proto3" json:"multivariate,omitempty"`
 	// With detail, the most correlated pairs of variables, strongest first.
-	Correlations  []*Correlation `protobuf:"bytes,19,rep,name=correlations,proto3" json:"correlations,omitempty"`
+	Correlations []*Correlation `protobuf:"bytes,19,rep,name=correlations,proto3" json:"correlations,omitempty"`
+	// What would make the run better, beyond the findings. It is given with
+	// detail, or if the run has not converged.
+	Advice []*Advice `protobuf:"bytes,20,rep,name=advice,proto3" json:"advice,omitempty"`
+	// If chains share their starts, the number of groups that do; otherwise 0.
+	// Each variable's R-hat is then the nested one.
+	Groups int32 `protobuf:"varint,21,opt,name=groups,proto3" json:"groups,omitempty"`
+	// The MC error asked of every expression, or 0.
+	TargetMcse    float64 `protobuf:"fixed64,22,opt,name=target_mcse,json=targetMcse,proto3" json:"target_mcse,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -311,6 +319,91 @@ func (x *Summary) GetCorrelations() []*Correlation {
 	return nil
 }
 
+func (x *Summary) GetAdvice() []*Advice {
+	if x != nil {
+		return x.Advice
+	}
+	return nil
+}
+
+func (x *Summary) GetGroups() int32 {
+	if x != nil {
+		return x.Groups
+	}
+	return 0
+}
+
+func (x *Summary) GetTargetMcse() float64 {
+	if x != nil {
+		return x.TargetMcse
+	}
+	return 0
+}
+
+// Advice is a suggestion that has no bearing on the verdict.
+type Advice struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of "correlation", "step", "starts" and "thinning".
+	Topic string `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	// What was found, as a sentence.
+	Evidence string `protobuf:"bytes,2,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	// The command or the edit that follows, as a sentence.
+	Action        string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Advice) Reset() {
+	*x = Advice{}
+	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Advice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Advice) ProtoMessage() {}
+
+func (x *Advice) ProtoReflect() protoreflect.Message {
+	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Advice.ProtoReflect.Descriptor instead.
+func (*Advice) Descriptor() ([]byte, []int) {
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Advice) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Advice) GetEvidence() string {
+	if x != nil {
+		return x.Evidence
+	}
+	return ""
+}
+
+func (x *Advice) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
 // Multivariate is the psrf of the worst linear combination of some variables.
 type Multivariate struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -330,7 +423,7 @@ type Multivariate struct {
 
 func (x *Multivariate) Reset() {
 	*x = Multivariate{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +435,7 @@ func (x *Multivariate) String() string {
 func (*Multivariate) ProtoMessage() {}
 
 func (x *Multivariate) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[1]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +448,7 @@ func (x *Multivariate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Multivariate.ProtoReflect.Descriptor instead.
 func (*Multivariate) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{1}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Multivariate) GetMpsrf() float64 {
@@ -408,7 +501,7 @@ type Correlation struct {
 
 func (x *Correlation) Reset() {
 	*x = Correlation{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +513,7 @@ func (x *Correlation) String() string {
 func (*Correlation) ProtoMessage() {}
 
 func (x *Correlation) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[2]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +526,7 @@ func (x *Correlation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Correlation.ProtoReflect.Descriptor instead.
 func (*Correlation) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{2}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Correlation) GetFirst() string {
@@ -480,7 +573,7 @@ type Dic struct {
 
 func (x *Dic) Reset() {
 	*x = Dic{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -492,7 +585,7 @@ func (x *Dic) String() string {
 func (*Dic) ProtoMessage() {}
 
 func (x *Dic) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[3]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -505,7 +598,7 @@ func (x *Dic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dic.ProtoReflect.Descriptor instead.
 func (*Dic) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{3}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Dic) GetDbar() float64 {
@@ -570,7 +663,7 @@ type Method struct {
 
 func (x *Method) Reset() {
 	*x = Method{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +675,7 @@ func (x *Method) String() string {
 func (*Method) ProtoMessage() {}
 
 func (x *Method) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[4]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +688,7 @@ func (x *Method) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Method.ProtoReflect.Descriptor instead.
 func (*Method) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{4}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Method) GetText() string {
@@ -631,7 +724,7 @@ type Worst struct {
 
 func (x *Worst) Reset() {
 	*x = Worst{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +736,7 @@ func (x *Worst) String() string {
 func (*Worst) ProtoMessage() {}
 
 func (x *Worst) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[5]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +749,7 @@ func (x *Worst) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worst.ProtoReflect.Descriptor instead.
 func (*Worst) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{5}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Worst) GetRhat() float64 {
@@ -715,7 +808,8 @@ type Variable struct {
 	EssBulk float64 `protobuf:"fixed64,7,opt,name=ess_bulk,json=essBulk,proto3" json:"ess_bulk,omitempty"`
 	// The smaller effective sample size of the 5 and 95 % quantiles.
 	EssTail float64 `protobuf:"fixed64,8,opt,name=ess_tail,json=essTail,proto3" json:"ess_tail,omitempty"`
-	// The larger of the rank-normalised and the folded split R-hat.
+	// The larger of the rank-normalised and the folded R-hat: split or, if chains
+	// share their starts, nested.
 	Rhat float64 `protobuf:"fixed64,9,opt,name=rhat,proto3" json:"rhat,omitempty"`
 	// W, the mean of the chains' variances.
 	Within float64 `protobuf:"fixed64,10,opt,name=within,proto3" json:"within,omitempty"`
@@ -745,7 +839,7 @@ type Variable struct {
 
 func (x *Variable) Reset() {
 	*x = Variable{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -757,7 +851,7 @@ func (x *Variable) String() string {
 func (*Variable) ProtoMessage() {}
 
 func (x *Variable) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[6]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,7 +864,7 @@ func (x *Variable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Variable.ProtoReflect.Descriptor instead.
 func (*Variable) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{6}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Variable) GetName() string {
@@ -962,7 +1056,7 @@ type Detail struct {
 
 func (x *Detail) Reset() {
 	*x = Detail{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1068,7 @@ func (x *Detail) String() string {
 func (*Detail) ProtoMessage() {}
 
 func (x *Detail) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[7]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1081,7 @@ func (x *Detail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detail.ProtoReflect.Descriptor instead.
 func (*Detail) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{7}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Detail) GetPsrfUpper() float64 {
@@ -1145,7 +1239,7 @@ type PsrfCurve struct {
 
 func (x *PsrfCurve) Reset() {
 	*x = PsrfCurve{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1251,7 @@ func (x *PsrfCurve) String() string {
 func (*PsrfCurve) ProtoMessage() {}
 
 func (x *PsrfCurve) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[8]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1264,7 @@ func (x *PsrfCurve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PsrfCurve.ProtoReflect.Descriptor instead.
 func (*PsrfCurve) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{8}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PsrfCurve) GetLast() []int64 {
@@ -1211,7 +1305,7 @@ type Quantile struct {
 
 func (x *Quantile) Reset() {
 	*x = Quantile{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[9]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1317,7 @@ func (x *Quantile) String() string {
 func (*Quantile) ProtoMessage() {}
 
 func (x *Quantile) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[9]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1330,7 @@ func (x *Quantile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantile.ProtoReflect.Descriptor instead.
 func (*Quantile) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{9}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Quantile) GetProbability() float64 {
@@ -1308,7 +1402,7 @@ type ChainTests struct {
 
 func (x *ChainTests) Reset() {
 	*x = ChainTests{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[10]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1320,7 +1414,7 @@ func (x *ChainTests) String() string {
 func (*ChainTests) ProtoMessage() {}
 
 func (x *ChainTests) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[10]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1333,7 +1427,7 @@ func (x *ChainTests) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChainTests.ProtoReflect.Descriptor instead.
 func (*ChainTests) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{10}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ChainTests) GetSpectrumZero() float64 {
@@ -1468,7 +1562,7 @@ type Curve struct {
 
 func (x *Curve) Reset() {
 	*x = Curve{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[11]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1574,7 @@ func (x *Curve) String() string {
 func (*Curve) ProtoMessage() {}
 
 func (x *Curve) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[11]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1587,7 @@ func (x *Curve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Curve.ProtoReflect.Descriptor instead.
 func (*Curve) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{11}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Curve) GetFirst() []int64 {
@@ -1548,7 +1642,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[12]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1654,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[12]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1667,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{12}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Finding) GetKind() FindingKind {
@@ -1623,7 +1717,7 @@ type Dispersion struct {
 
 func (x *Dispersion) Reset() {
 	*x = Dispersion{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[13]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1635,7 +1729,7 @@ func (x *Dispersion) String() string {
 func (*Dispersion) ProtoMessage() {}
 
 func (x *Dispersion) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[13]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1648,7 +1742,7 @@ func (x *Dispersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dispersion.ProtoReflect.Descriptor instead.
 func (*Dispersion) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{13}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Dispersion) GetOverdispersed() bool {
@@ -1705,7 +1799,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_mixwell_v1_summary_proto_msgTypes[14]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +1811,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_mixwell_v1_summary_proto_msgTypes[14]
+	mi := &file_mixwell_v1_summary_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1824,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{14}
+	return file_mixwell_v1_summary_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Condition) GetText() string {
@@ -1773,7 +1867,7 @@ var File_mixwell_v1_summary_proto protoreflect.FileDescriptor
 const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18mixwell/v1/summary.proto\x12\n" +
-	"mixwell.v1\"\xf2\x05\n" +
+	"mixwell.v1\"\xd7\x06\n" +
 	"\aSummary\x12\x1c\n" +
 	"\tconverged\x18\x01 \x01(\bR\tconverged\x122\n" +
 	"\tvariables\x18\x02 \x03(\v2\x14.mixwell.v1.VariableR\tvariables\x12\x16\n" +
@@ -1795,8 +1889,16 @@ const file_mixwell_v1_summary_proto_rawDesc = "" +
 	"\amethods\x18\x10 \x03(\v2\x12.mixwell.v1.MethodR\amethods\x12%\n" +
 	"\vdivergences\x18\x11 \x01(\x03H\x00R\vdivergences\x88\x01\x01\x12<\n" +
 	"\fmultivariate\x18\x12 \x01(\v2\x18.mixwell.v1.MultivariateR\fmultivariate\x12;\n" +
-	"\fcorrelations\x18\x13 \x03(\v2\x17.mixwell.v1.CorrelationR\fcorrelationsB\x0e\n" +
-	"\f_divergences\"\xb5\x01\n" +
+	"\fcorrelations\x18\x13 \x03(\v2\x17.mixwell.v1.CorrelationR\fcorrelations\x12*\n" +
+	"\x06advice\x18\x14 \x03(\v2\x12.mixwell.v1.AdviceR\x06advice\x12\x16\n" +
+	"\x06groups\x18\x15 \x01(\x05R\x06groups\x12\x1f\n" +
+	"\vtarget_mcse\x18\x16 \x01(\x01R\n" +
+	"targetMcseB\x0e\n" +
+	"\f_divergences\"R\n" +
+	"\x06Advice\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x1a\n" +
+	"\bevidence\x18\x02 \x01(\tR\bevidence\x12\x16\n" +
+	"\x06action\x18\x03 \x01(\tR\x06action\"\xb5\x01\n" +
 	"\fMultivariate\x12\x14\n" +
 	"\x05mpsrf\x18\x01 \x01(\x01R\x05mpsrf\x12\x1d\n" +
 	"\n" +
@@ -1963,46 +2065,48 @@ func file_mixwell_v1_summary_proto_rawDescGZIP() []byte {
 }
 
 var file_mixwell_v1_summary_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_mixwell_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_mixwell_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_mixwell_v1_summary_proto_goTypes = []any{
 	(FindingKind)(0),     // 0: mixwell.v1.FindingKind
 	(*Summary)(nil),      // 1: mixwell.v1.Summary
-	(*Multivariate)(nil), // 2: mixwell.v1.Multivariate
-	(*Correlation)(nil),  // 3: mixwell.v1.Correlation
-	(*Dic)(nil),          // 4: mixwell.v1.Dic
-	(*Method)(nil),       // 5: mixwell.v1.Method
-	(*Worst)(nil),        // 6: mixwell.v1.Worst
-	(*Variable)(nil),     // 7: mixwell.v1.Variable
-	(*Detail)(nil),       // 8: mixwell.v1.Detail
-	(*PsrfCurve)(nil),    // 9: mixwell.v1.PsrfCurve
-	(*Quantile)(nil),     // 10: mixwell.v1.Quantile
-	(*ChainTests)(nil),   // 11: mixwell.v1.ChainTests
-	(*Curve)(nil),        // 12: mixwell.v1.Curve
-	(*Finding)(nil),      // 13: mixwell.v1.Finding
-	(*Dispersion)(nil),   // 14: mixwell.v1.Dispersion
-	(*Condition)(nil),    // 15: mixwell.v1.Condition
+	(*Advice)(nil),       // 2: mixwell.v1.Advice
+	(*Multivariate)(nil), // 3: mixwell.v1.Multivariate
+	(*Correlation)(nil),  // 4: mixwell.v1.Correlation
+	(*Dic)(nil),          // 5: mixwell.v1.Dic
+	(*Method)(nil),       // 6: mixwell.v1.Method
+	(*Worst)(nil),        // 7: mixwell.v1.Worst
+	(*Variable)(nil),     // 8: mixwell.v1.Variable
+	(*Detail)(nil),       // 9: mixwell.v1.Detail
+	(*PsrfCurve)(nil),    // 10: mixwell.v1.PsrfCurve
+	(*Quantile)(nil),     // 11: mixwell.v1.Quantile
+	(*ChainTests)(nil),   // 12: mixwell.v1.ChainTests
+	(*Curve)(nil),        // 13: mixwell.v1.Curve
+	(*Finding)(nil),      // 14: mixwell.v1.Finding
+	(*Dispersion)(nil),   // 15: mixwell.v1.Dispersion
+	(*Condition)(nil),    // 16: mixwell.v1.Condition
 }
 var file_mixwell_v1_summary_proto_depIdxs = []int32{
-	7,  // 0: mixwell.v1.Summary.variables:type_name -> mixwell.v1.Variable
-	6,  // 1: mixwell.v1.Summary.worst:type_name -> mixwell.v1.Worst
-	13, // 2: mixwell.v1.Summary.findings:type_name -> mixwell.v1.Finding
-	14, // 3: mixwell.v1.Summary.starts:type_name -> mixwell.v1.Dispersion
-	15, // 4: mixwell.v1.Summary.given:type_name -> mixwell.v1.Condition
-	4,  // 5: mixwell.v1.Summary.dic:type_name -> mixwell.v1.Dic
-	5,  // 6: mixwell.v1.Summary.methods:type_name -> mixwell.v1.Method
-	2,  // 7: mixwell.v1.Summary.multivariate:type_name -> mixwell.v1.Multivariate
-	3,  // 8: mixwell.v1.Summary.correlations:type_name -> mixwell.v1.Correlation
-	12, // 9: mixwell.v1.Variable.bgr:type_name -> mixwell.v1.Curve
-	8,  // 10: mixwell.v1.Variable.detail:type_name -> mixwell.v1.Detail
-	9,  // 11: mixwell.v1.Detail.psrf_curve:type_name -> mixwell.v1.PsrfCurve
-	10, // 12: mixwell.v1.Detail.quantiles:type_name -> mixwell.v1.Quantile
-	11, // 13: mixwell.v1.Detail.chains:type_name -> mixwell.v1.ChainTests
-	0,  // 14: mixwell.v1.Finding.kind:type_name -> mixwell.v1.FindingKind
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	8,  // 0: mixwell.v1.Summary.variables:type_name -> mixwell.v1.Variable
+	7,  // 1: mixwell.v1.Summary.worst:type_name -> mixwell.v1.Worst
+	14, // 2: mixwell.v1.Summary.findings:type_name -> mixwell.v1.Finding
+	15, // 3: mixwell.v1.Summary.starts:type_name -> mixwell.v1.Dispersion
+	16, // 4: mixwell.v1.Summary.given:type_name -> mixwell.v1.Condition
+	5,  // 5: mixwell.v1.Summary.dic:type_name -> mixwell.v1.Dic
+	6,  // 6: mixwell.v1.Summary.methods:type_name -> mixwell.v1.Method
+	3,  // 7: mixwell.v1.Summary.multivariate:type_name -> mixwell.v1.Multivariate
+	4,  // 8: mixwell.v1.Summary.correlations:type_name -> mixwell.v1.Correlation
+	2,  // 9: mixwell.v1.Summary.advice:type_name -> mixwell.v1.Advice
+	13, // 10: mixwell.v1.Variable.bgr:type_name -> mixwell.v1.Curve
+	9,  // 11: mixwell.v1.Variable.detail:type_name -> mixwell.v1.Detail
+	10, // 12: mixwell.v1.Detail.psrf_curve:type_name -> mixwell.v1.PsrfCurve
+	11, // 13: mixwell.v1.Detail.quantiles:type_name -> mixwell.v1.Quantile
+	12, // 14: mixwell.v1.Detail.chains:type_name -> mixwell.v1.ChainTests
+	0,  // 15: mixwell.v1.Finding.kind:type_name -> mixwell.v1.FindingKind
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_mixwell_v1_summary_proto_init() }
@@ -2017,7 +2121,7 @@ func file_mixwell_v1_summary_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mixwell_v1_summary_proto_rawDesc), len(file_mixwell_v1_summary_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

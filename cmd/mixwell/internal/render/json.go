@@ -22,6 +22,10 @@ func JSON(w io.Writer, s *mixwellv1.Summary, extra map[string]any) error {
 		"target_ess": number(s.GetTargetEss()), "bgr_variable": text(s.GetBgrVariable()),
 		"findings": each(s.GetFindings(), findingJSON), "findings_omitted": s.GetFindingsOmitted(),
 		"notes": each(s.GetNotes(), text), "worst": nil, "starts": nil, "given": nil, "dic": nil, "divergences": s.Divergences,
+		"groups": s.GetGroups(), "target_mcse": number(s.GetTargetMcse()),
+		"advice": each(s.GetAdvice(), func(a *mixwellv1.Advice) any {
+			return object{"topic": a.GetTopic(), "evidence": a.GetEvidence(), "action": a.GetAction()}
+		}),
 		"methods": each(s.GetMethods(), func(m *mixwellv1.Method) any { return object{"method": m.GetText(), "chains": m.GetChains()} }),
 	})
 	if m := s.GetMultivariate(); m != nil {

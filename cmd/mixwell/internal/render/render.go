@@ -59,6 +59,9 @@ func newPage(s *mixwellv1.Summary, width int) *page {
 	if s.GetThin() > 1 {
 		heading += fmt.Sprintf(", thinned by %d", s.GetThin())
 	}
+	if s.GetGroups() > 0 {
+		heading += fmt.Sprintf(". They share %d starts, so R-hat is the nested one", s.GetGroups())
+	}
 	p.prose("", heading+".")
 	var methods []string
 	for _, m := range s.GetMethods() {
@@ -147,7 +150,7 @@ var faults = map[mixwellv1.FindingKind]string{
 
 // finish adds the starts, the notes and, last of all, the verdict.
 func (p *page) finish(w io.Writer, s *mixwellv1.Summary) error {
-	if s.GetStarts() != nil || len(s.GetNotes()) > 0 {
+	if s.GetStarts() != nil || len(s.GetNotes())+len(s.GetAdvice()) > 0 {
 		p.line("")
 	}
 	if s.GetStarts() != nil {
@@ -155,6 +158,9 @@ func (p *page) finish(w io.Writer, s *mixwellv1.Summary) error {
 	}
 	for _, note := range s.GetNotes() {
 		p.prose("Note: ", note)
+	}
+	for _, a := range s.GetAdvice() {
+		p.prose("Advice: ", a.GetEvidence()+" "+a.GetAction())
 	}
 	p.line("")
 	if s.GetConverged() {
