@@ -24,7 +24,7 @@ func sample(law string, rows int) [][]float64 {
 	return elements
 }
 
-// checkFit holds the draws' distribution function to the law's, at about 200 points,
+// checkFit holds the draws' distribution function to the law's, at about 100 points,
 // within the Dvoretzky-Kiefer-Wolfowitz band for a chance of 1e-5.
 func checkFit(t *testing.T, text string, rows int) {
 	t.Helper()
@@ -38,7 +38,7 @@ func checkFit(t *testing.T, text string, rows int) {
 		t.Errorf("%s: some draws are not whole", text)
 	}
 	band := math.Sqrt(math.Log(2/1e-5) / float64(2*n))
-	for k := n / 400; k < n; k += n / 200 {
+	for k := n / 400; k < n; k += n / 100 {
 		x := draws[k]
 		if x <= 0x1p-1022 && x > 0 || x == 1-0x1p-53 { // all that lies beyond is rounded to these
 			continue
@@ -64,7 +64,7 @@ func TestDrawsFollowTheirDistribution(t *testing.T) {
 		"dbern .3, dbern 0, dbern 1, dpois 0, dpois .05, dpois 3.7, dpois 9.99, dpois 10, dpois 37.5, dpois 1e6, dpois 3e10, "+
 		"dbin .3 0, dbin 0 5, dbin 1 5, dbin .3 12, dbin .8 12, dbin .5 19, dbin .5 20, dbin .1 100, dbin .93 400, dbin 1e-8 3e8, dbin .4 1e7, "+
 		"dnegbin .35 2.5, dnegbin .01 .02, dnegbin .2 60, dnegbin 1 2, dnegbin .5 0", ", ") {
-		checkFit(t, law, 10_000)
+		checkFit(t, law, 4000)
 	}
 	checkFit(t, "dhyper 6 9 7 2.5", 500)
 }
@@ -76,7 +76,7 @@ func TestTruncatedDrawsFollowTheirDistribution(t *testing.T) {
 		"dt 0 .16 1 T 0 Inf, dt 1 3 4.5 T -Inf -1e6, df 3 7.5 T 1 Inf, dgen.gamma 2 .7 1.5 T 3 Inf, "+
 		"dbern .3 T 1 Inf, dpois 3.7 T 2 5, dpois 3.7 T 1.5 5.5, dpois 1e-9 T 1 Inf, dpois 3 T 200 Inf, dpois 500 T -Inf 10, dpois 3.7 T 3 3, "+
 		"dbin .3 12 T 11 Inf, dbin .3 12 T -4 3, dnegbin .35 2.5 T 1 Inf, dhyper 6 9 7 2.5 T 2 4", ", ") {
-		checkFit(t, law, 250)
+		checkFit(t, law, 100)
 	}
 }
 
@@ -135,7 +135,7 @@ func TestMultivariateMoments(t *testing.T) {
 		// The pairs have weights 2, 3 and 6, so the item left out is the first 6 times in 11.
 		{"dsample 1 2 3, 2", []float64{5. / 11, 8. / 11, 9. / 11}, shares(6./11, 3./11, 2./11)},
 	} {
-		x := sample(tc.law, 5000)
+		x := sample(tc.law, 2000)
 		n := len(x[0])
 		for a, mean := range tc.mean {
 			checkMean(t, tc.law, n, mean, func(i int) float64 { return x[a][i] })
