@@ -17,6 +17,7 @@ import (
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/model"
 	"github.com/mixwell/mixwell/shared/rpc"
+	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/shared/wire"
 	"github.com/mixwell/mixwell/worker/pack"
 )
@@ -24,6 +25,7 @@ import (
 // run is what a worker keeps of a run between leases.
 type run struct {
 	log   hclog.Logger
+	cores *tape.Cores
 	ctx   context.Context
 	close context.CancelFunc
 	// turn ends when the leases received so far are to be released.
@@ -36,8 +38,8 @@ type run struct {
 	idle []*sampler
 }
 
-func newRun(ctx context.Context, open *mixwellv1.OpenRun, config Config) *run {
-	r := &run{log: config.Log.With("run", open.GetRun())}
+func newRun(ctx context.Context, open *mixwellv1.OpenRun, config Config, cores *tape.Cores) *run {
+	r := &run{cores: cores, log: config.Log.With("run", open.GetRun())}
 	r.ctx, r.close = context.WithCancel(ctx)
 	r.turn, r.endTurn = context.WithCancel(r.ctx)
 	r.plan = sync.OnceValues(func() (_ *pack.Plan, err error) {
@@ -97,6 +99,8 @@ func (r *run) advance(turn context.Context, l *mixwellv1.Lease, send func(any)) 
 			Group: int(c.GetGroup()), GroupSeed: c.GetGroupSeed(), Dispersion: c.GetDispersion(),
 		}
 	}
+	r.cores.Occupy()
+	defer r.cores.Release()
 	s, err := r.take()
 	if err != nil {
 		return nil, err
@@ -146,7 +150,9 @@ func (r *run) take() (*sampler, error) {
 	}
 	r.mu.Unlock()
 	shape := block.Shape{Columns: r.columns, Chains: block.Lanes}
-	return &sampler{pack: plan.New(), columns: r.columns, rows: make([]lanes.Row, 0, r.columns*shape.Capacity())}, nil
+	p := plan.New()
+	p.Share(r.cores)
+	return &sampler{pack: p, columns: r.columns, rows: make([]lanes.Row, 0, r.columns*shape.Capacity())}, nil
 }
 
 // sampler is a pack's engine with its buffer of draws.

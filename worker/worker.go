@@ -20,6 +20,7 @@ import (
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/model"
 	"github.com/mixwell/mixwell/shared/rpc"
+	"github.com/mixwell/mixwell/shared/tape"
 )
 
 // Config describes a worker.
@@ -46,8 +47,9 @@ const (
 // conn must come from package rpc.
 func Run(ctx context.Context, conn grpc.ClientConnInterface, config Config) error {
 	hello := &mixwellv1.Hello{Version: rpc.Version, Build: rpc.Build(), Cores: int32(config.Cores), Name: config.Name, Process: rand.Text()}
+	cores := tape.NewCores(config.Cores)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		session := &session{Config: config, runs: map[string]*run{}}
+		session := &session{Config: config, cores: cores, runs: map[string]*run{}}
 		err := session.work(ctx, mixwellv1.NewWorkerServiceClient(conn), hello)
 		if session.welcomed {
 			pause = firstPause
@@ -75,6 +77,7 @@ func Run(ctx context.Context, conn grpc.ClientConnInterface, config Config) erro
 // session is one stream to the coordinator.
 type session struct {
 	Config
+	cores    *tape.Cores
 	end      context.CancelCauseFunc
 	tasks    sync.WaitGroup
 	welcomed bool
@@ -157,7 +160,7 @@ func (s *session) obey(ctx context.Context, m *mixwellv1.WorkResponse) error {
 		s.tasks.Go(func() { s.beat(ctx, m.Welcome.GetHeartbeat().AsDuration()) })
 	case *mixwellv1.WorkResponse_OpenRun:
 		s.Log.Info("run opened", "run", m.OpenRun.GetRun())
-		s.runs[m.OpenRun.GetRun()] = newRun(ctx, m.OpenRun, s.Config)
+		s.runs[m.OpenRun.GetRun()] = newRun(ctx, m.OpenRun, s.Config, s.cores)
 	case *mixwellv1.WorkResponse_Lease:
 		r := s.runs[m.Lease.GetRun()]
 		if r == nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/mixwell/mixwell/shared/lanes"
 	"github.com/mixwell/mixwell/shared/model"
 	"github.com/mixwell/mixwell/shared/rpc"
+	"github.com/mixwell/mixwell/shared/tape"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -185,7 +186,7 @@ func TestAPanicFailsOnlyItsOwnRun(t *testing.T) {
 }
 
 func startedSampler(t testing.TB) *sampler {
-	r := newRun(context.Background(), &mixwellv1.OpenRun{Job: job}, Config{SIMD: lanes.Best(), Log: hclog.NewNullLogger()})
+	r := newRun(context.Background(), &mixwellv1.OpenRun{Job: job}, Config{SIMD: lanes.Best(), Log: hclog.NewNullLogger()}, tape.NewCores(1))
 	defer r.close()
 	if _, err := r.advance(r.turn, lease("", nil, 100, 1, time.Hour), func(any) {}); err != nil {
 		t.Fatal(err)

@@ -31,8 +31,9 @@ const studentT = `model {
 // shell runs mixwell in a folder that holds model.bug and data.json.
 type shell struct {
 	testing.TB
-	dir string
-	env []string
+	dir   string
+	env   []string
+	netns string // the network namespace, if not the test's own
 }
 
 func newShell(t testing.TB, observations int) shell {
@@ -43,8 +44,8 @@ func newShell(t testing.TB, observations int) shell {
 	home := t.TempDir()
 	s := shell{TB: t, dir: t.TempDir(), env: append(os.Environ(), "GORACE="+quickRace, "HOME="+home, "XDG_CONFIG_HOME="+home, credentialsVariable+"=")}
 	data, _ := json.Marshal(map[string]any{"y": y})
-	s.must(os.WriteFile(filepath.Join(s.dir, "data.json"), data, 0o666))
-	s.must(os.WriteFile(filepath.Join(s.dir, "model.bug"), []byte(studentT), 0o666))
+	s.write("data.json", string(data))
+	s.write("model.bug", studentT)
 	return s
 }
 
@@ -55,13 +56,22 @@ func (s shell) must(err error) {
 	}
 }
 
+func (s shell) write(name, text string) {
+	s.must(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o666))
+}
+
 func (s shell) with(variable string) shell {
 	s.env = append(slices.Clone(s.env), variable)
 	return s
 }
 
-func (s shell) command(line string) *exec.Cmd {
-	cmd := exec.Command("mixwell", strings.Fields(line)...)
+func (s shell) command(line string) *exec.Cmd { return s.program("mixwell", strings.Fields(line)...) }
+
+func (s shell) program(name string, args ...string) *exec.Cmd {
+	if s.netns != "" {
+		name, args = "nsenter", append([]string{"--net=/var/run/netns/" + s.netns, name}, args...)
+	}
+	cmd := exec.Command(name, args...)
 	cmd.Dir, cmd.Env = s.dir, s.env
 	return cmd
 }
@@ -78,31 +88,62 @@ func (s shell) run(status int, line string) string {
 	return string(out)
 }
 
-// start leaves a command running once it has printed a line that holds cue, and
-// returns that line. stop interrupts it, and returns its exit status.
+// until waits for something that must come, however busy the machine is.
+func (s shell) until(done func() bool) {
+	s.Helper()
+	for began := time.Now(); !done(); time.Sleep(min(5*time.Millisecond+time.Since(began)/10, time.Second)) {
+		if time.Since(began) > 3*time.Minute {
+			s.Fatal("gave up waiting")
+		}
+	}
+}
+
+// process is a command that has been left running.
+type process struct {
+	*exec.Cmd
+	cue  string       // the line that was waited for
+	rest bytes.Buffer // what came after it; read it after wait
+	wait func() int   // returns the exit status
+}
+
+func (p *process) signal(signal os.Signal) { _ = p.Process.Signal(signal) } // it may have ended
+
+func (p *process) end(signal os.Signal) int {
+	p.signal(signal)
+	return p.wait()
+}
+
+// spawn leaves a command running once it has printed a line that holds cue.
+func (s shell) spawn(line, cue string) *process {
+	s.Helper()
+	p, drained := &process{Cmd: s.command(line)}, make(chan struct{})
+	out, err := p.StdoutPipe()
+	s.must(err)
+	p.Stderr = p.Stdout
+	s.must(p.Start())
+	p.wait = sync.OnceValue(func() int {
+		<-drained
+		return exitStatus(p.Wait())
+	})
+	s.Cleanup(func() { p.end(os.Kill) })
+	lines, before := bufio.NewReader(out), ""
+	for err == nil && !strings.Contains(p.cue, cue) {
+		p.cue, err = lines.ReadString('\n')
+		before += p.cue
+	}
+	go func() { _, _ = io.Copy(&p.rest, lines); close(drained) }()
+	if err != nil {
+		s.Fatalf("mixwell %s never printed %q:\n%s", line, cue, before)
+	}
+	p.cue = strings.TrimSpace(p.cue)
+	return p
+}
+
+// start is spawn for a command that is only ever interrupted.
 func (s shell) start(line, cue string) (found string, stop func() int) {
 	s.Helper()
-	cmd := s.command(line)
-	out, err := cmd.StdoutPipe()
-	s.must(err)
-	cmd.Stderr = cmd.Stdout
-	s.must(cmd.Start())
-	drained := make(chan struct{})
-	stop = sync.OnceValue(func() int {
-		_ = cmd.Process.Signal(os.Interrupt) // it may have ended
-		<-drained
-		return exitStatus(cmd.Wait())
-	})
-	s.Cleanup(func() { stop() })
-	lines := bufio.NewScanner(out)
-	for lines.Scan() && !strings.Contains(lines.Text(), cue) {
-		s.Log(lines.Text())
-	}
-	go func() { _, _ = io.Copy(io.Discard, out); close(drained) }()
-	if !strings.Contains(lines.Text(), cue) {
-		s.Fatalf("mixwell %s never printed %q", line, cue)
-	}
-	return lines.Text(), stop
+	p := s.spawn(line, cue)
+	return p.cue, func() int { return p.end(os.Interrupt) }
 }
 
 // cluster starts a coordinator and one-core workers, and returns the flag that
