@@ -24,6 +24,7 @@ import (
 func coordinatorCommand() *cobra.Command {
 	var listen, dir string
 	var monitor address
+	var dashboard dashboardFlag
 	var log logLevel
 	cmd := &cobra.Command{
 		Use:   "coordinator",
@@ -55,12 +56,18 @@ func coordinatorCommand() *cobra.Command {
 					}
 				}()
 			}
+			stopDashboard, err := dashboard.beside(ctx, door, c)
+			if err != nil {
+				return err
+			}
+			defer stopDashboard()
 			fmt.Println("listening on", door.Addr())
 			return c.Serve(ctx, door, door.ServerOptions()...)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:7070", "the `ADDR` to listen on; port 0 picks a free one, and beyond loopback it needs --credentials")
 	cmd.Flags().Var(&monitor, "metrics", "serve Prometheus metrics and gRPC health checks here, with no TLS and no token")
+	dashboard.add(cmd)
 	cmd.Flags().StringVar(&dir, "dir", runsFolder, "keep the runs' folders in `DIR`")
 	log.add(cmd, hclog.Info)
 	return cmd

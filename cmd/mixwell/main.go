@@ -87,7 +87,7 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("mixwell {{.Version}}\n")
 	addCredentialsFlag(root)
 	root.AddCommand(
-		runCommand(), resumeCommand(), checkCommand(), summaryCommand(), diagnoseCommand(), exportCommand(),
+		runCommand(), resumeCommand(), checkCommand(), summaryCommand(), diagnoseCommand(), reportCommand(), exportCommand(),
 		coordinatorCommand(), workerCommand(), credentialsCommand(), slurmCommand(),
 		runsCommand(), workersCommand(), watchCommand(), cancelCommand(), deleteCommand(), versionCommand(),
 	)

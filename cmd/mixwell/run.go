@@ -44,6 +44,7 @@ type runFlags struct {
 	maxTime             time.Duration
 	out                 string
 	coordinator         address
+	dashboard           dashboardFlag
 	log                 logLevel
 	detach, quiet, json bool
 }
@@ -64,6 +65,7 @@ func (r *runFlags) add(cmd *cobra.Command, out string) {
 	f.StringVar(&r.out, "out", "", out)
 	f.Var(&r.coordinator, "coordinator", "run on the coordinator at this host and port, not in this process")
 	f.BoolVar(&r.detach, "detach", false, "print the run's id and leave it to the coordinator")
+	r.dashboard.add(cmd)
 	r.addOutputFlags(cmd)
 	r.log.add(cmd, hclog.Off)
 }
@@ -138,6 +140,8 @@ func (r *runFlags) conduct(ctx context.Context, begin launch) error {
 		return badOption("--detach", "it needs --coordinator: a run in this process ends with it")
 	case r.detach && r.out != "":
 		return badOption("--detach", "it cannot be given with --out: nothing would be left to make the copy")
+	case r.coordinator != "" && r.dashboard.at != "":
+		return badOption(dashboardOption, "a coordinator serves the dashboard of its own runs").Hintf("give the flag to mixwell coordinator")
 	case r.coordinator != "":
 		return r.coordinator.call(func(c *client.Client) error { return r.remotely(ctx, c, begin) })
 	}
@@ -158,11 +162,13 @@ func (r *runFlags) locally(ctx context.Context, begin launch) error {
 	}
 	config := worker.Config{Name: "local", Cores: min(runtime.GOMAXPROCS(0), rpc.MaxCores), SIMD: set}
 	return local.With(r.folder, config, r.log.logger(), func(here *coordinator.Coordinator, conn grpc.ClientConnInterface) error {
-		end, err := r.sample(ctx, client.New(conn), here, begin)
-		if err != nil {
-			return err
-		}
-		return r.conclude(end)
+		return r.dashboard.during(ctx, here, func() error {
+			end, err := r.sample(ctx, client.New(conn), here, begin)
+			if err != nil {
+				return err
+			}
+			return r.conclude(end)
+		})
 	})
 }
 
