@@ -15,6 +15,21 @@ const errorShare = 0.05
 
 func share(v variable) float64 { return v.GetMcseMean() / v.GetSd() }
 
+var estimateColumns = []column{
+	{"mean", mean},
+	{"sd", sd},
+	{"2.5%", quantile(0)},
+	{"50%", quantile(2)},
+	{"97.5%", quantile(4)},
+	{"MC error", func(v variable) string { return significant(v.GetMcseMean(), 2) }},
+	{"of sd", func(v variable) string {
+		if share(v) > errorShare {
+			return percent(share(v), -1) + "*"
+		}
+		return percent(share(v), -1)
+	}},
+}
+
 var mixingColumns = []column{
 	{"ESS bulk", func(v variable) string { return count(v.GetEssBulk()) }},
 	{"ESS tail", func(v variable) string { return count(v.GetEssTail()) }},
@@ -28,20 +43,10 @@ func (p *page) estimates(s *mixwellv1.Summary) {
 	if given := s.GetGiven(); given != nil {
 		p.condition(given)
 	}
-	shown := p.table(s, []column{
-		{"mean", mean},
-		{"sd", sd},
-		{"2.5%", quantile(0)},
-		{"50%", quantile(2)},
-		{"97.5%", quantile(4)},
-		{"MC error", func(v variable) string { return significant(v.GetMcseMean(), 2) }},
-		{"of sd", func(v variable) string {
-			if share(v) > errorShare {
-				return percent(share(v), -1) + "*"
-			}
-			return percent(share(v), -1)
-		}},
-	}, mixingColumns)
+	p.footnotes(p.table(s, estimateColumns, mixingColumns))
+}
+
+func (p *page) footnotes(shown []variable) {
 	if slices.ContainsFunc(shown, func(v variable) bool { return share(v) > errorShare }) {
 		p.prose("* ", "The MC error should be under 5 % of the sd.")
 	}
