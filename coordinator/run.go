@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -26,8 +25,6 @@ const (
 	glanceEvery = time.Second
 	// grace is how long a run that is cut short waits for its packs to come back.
 	grace = time.Second
-	// summaryPerValue is about what one core takes to summarise and sync a stored value.
-	summaryPerValue = 100 * time.Nanosecond
 )
 
 // run is a run that is going.
@@ -118,23 +115,6 @@ func (r *run) sample(ctx context.Context) error {
 				warn(info, fmt.Sprintf(
 					"burn-in ended at its ceiling of %d iterations, before the chains agreed; --burnin or --thin makes it longer", mark.Iteration))
 			})
-		}
-	}
-}
-
-// keepTime stops the sampling when what is left is what the summary will need.
-func (r *run) keepTime(ctx context.Context, deadline time.Time, stop context.CancelCauseFunc) {
-	perDraw := summaryPerValue * time.Duration(len(r.job.Columns)*int(r.job.Options.Chains)) / time.Duration(min(runtime.GOMAXPROCS(0), len(r.job.Columns)))
-	for {
-		left := time.Until(deadline) - time.Duration(r.store.Len())*perDraw
-		if left <= 0 {
-			stop(errMaxTime)
-			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(min(left, 20*time.Millisecond)):
 		}
 	}
 }

@@ -117,7 +117,7 @@ func (u users) ReadDraws(request *mixwellv1.ReadDrawsRequest, stream mixwellv1.R
 		return err
 	}
 	defer f.Close()
-	for batch, err := range export.Read(stream.Context(), f, request.GetIncludeBurnin()) {
+	for batch, err := range export.Read(stream.Context(), f, request) {
 		if err == nil {
 			err = stream.Send(batch)
 		}

@@ -89,7 +89,7 @@ func (s Shape) Size(draws int) int { return HeaderSize + s.Columns*s.ChunkSize(d
 // the processor's cache, but not at the price of chunks too small to be worth a
 // read.
 func (s Shape) Capacity() int {
-	const cached, largest, leastDraws = 256 << 10, 32 << 20, 64
+	const cached, largest, leastDraws = 256 << 10, 8 << 20, 64
 	row := 8 * Lanes * s.Columns
 	return max(cached/row-1, min(leastDraws, largest/row), 1)
 }

@@ -53,7 +53,7 @@ func sample(t *testing.T, c *client.Client, options *mixwellv1.RunOptions) strin
 		_, err = c.Follow(t.Context(), run.GetId(), client.Listener{})
 	}
 	if err == nil {
-		_, err = export.CSV(&csv, c.Run(run.GetId()).Draws(t.Context(), true), true)
+		_, err = export.CSV(&csv, c.Run(run.GetId()).Draws(t.Context(), &mixwellv1.ReadDrawsRequest{IncludeBurnin: true}), true)
 	}
 	if err != nil || strings.Count(csv.String(), "\n") < 100 {
 		t.Errorf("got %d bytes, %v", csv.Len(), err)
