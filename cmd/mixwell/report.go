@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -203,12 +202,12 @@ func writeWhole(path string, fill func(io.Writer) error) error {
 	if err := fill(&b); err != nil {
 		return err
 	}
-	file := &lateFile{path: path}
-	_, err := file.Write(b.Bytes())
-	if file.File != nil {
-		err = errors.Join(err, file.Close())
+	file, err := os.Create(path)
+	if err != nil {
+		return badOption("--out", "%v", err)
 	}
-	if err == nil {
+	_, err = b.WriteTo(file)
+	if err = cmp.Or(err, file.Close()); err == nil {
 		_, err = fmt.Println(printable(path))
 	}
 	return err
