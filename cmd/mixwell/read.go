@@ -2,9 +2,12 @@ package main
 
 import (
 	"cmp"
+	"math"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/mixwell/mixwell/cmd/mixwell/internal/client"
 	"github.com/mixwell/mixwell/cmd/mixwell/internal/inputs"
@@ -61,39 +64,72 @@ func summaryCommand() *cobra.Command {
 
 func exportCommand() *cobra.Command {
 	var format, out string
+	var variables []string
 	var burnin bool
+	positive := count{least: 1, most: math.MaxInt64 >> 12}
+	from, to, thin := positive, positive, positive
 	cmd := reading("export", "Write a run's draws for another program", func(cmd *cobra.Command, run client.Run, _ string) error {
-		if format != "csv" {
-			return badOption("--format", "there is no format %q", format).Hintf("use csv")
+		switch {
+		case !slices.Contains([]string{"csv", "coda", "parquet", "zarr"}, format):
+			return badOption("--format", "there is no format %q", format).Hintf("use csv, coda, parquet or zarr")
+		case out == "" && (format == "coda" || format == "zarr"):
+			return badOption("--format", "%s is a folder of files", format).Hintf("name a new folder with --out")
+		case out == "" && format == "parquet" && term.IsTerminal(int(os.Stdout.Fd())):
+			return badOption("--format", "parquet is not text").Hintf("name a file with --out")
+		case to.given && to.value < from.value:
+			return badOption("--to", "it comes before --from")
 		}
-		file := &lateFile{path: out}
-		if out == "" {
-			file.File = os.Stdout
+		request := &mixwellv1.ReadDrawsRequest{IncludeBurnin: burnin, FirstIteration: from.value, LastIteration: to.value, Thin: thin.value}
+		for _, list := range variables {
+			request.Variables = append(request.Variables, inputs.Split(inputs.Text(list))...)
 		}
-		rows, err := export.CSV(file, run.Draws(cmd.Context(), burnin), burnin)
-		if err == nil && rows == 0 && !burnin {
-			warn([]string{"the run has no kept draws; --include-burnin exports those of burn-in"})
+		draws, err := writeDraws(format, out, run.Draws(cmd.Context(), request), burnin)
+		if err == nil && draws == 0 {
+			warn([]string{"there are no kept draws to export: --from and --to count iterations from the start of burn-in, and --include-burnin exports its draws"})
 		}
-		return cmp.Or(err, file.Close())
+		return err
 	})
-	cmd.Flags().StringVar(&format, "format", "csv", "the `FORMAT`: csv")
-	cmd.Flags().StringVar(&out, "out", "", "write to `FILE`, not to standard output")
-	cmd.Flags().BoolVar(&burnin, "include-burnin", false, "include the draws of burn-in, flagged in a column .burnin")
+	f := cmd.Flags()
+	f.StringVar(&format, "format", "csv", "the `FORMAT`: csv, coda, parquet or zarr")
+	f.StringVar(&out, "out", "", "write to `PATH`, not to standard output: a file, or for coda and zarr a new folder")
+	f.StringArrayVar(&variables, "variables", nil, "only these arrays and elements: `a,b[2,3]`")
+	f.Var(&from, "from", "only from iteration N on, counted from the start of burn-in")
+	f.Var(&to, "to", "only up to iteration N")
+	f.Var(&thin, "thin", "only every Nth stored draw")
+	f.BoolVar(&burnin, "include-burnin", false, "include the draws of burn-in")
 	return cmd
+}
+
+func writeDraws(format, out string, batches export.Batches, burnin bool) (int64, error) {
+	table := export.CSV
+	switch format {
+	case "coda":
+		return export.CODA(out, batches)
+	case "zarr":
+		return export.Zarr(out, batches)
+	case "parquet":
+		table = export.Parquet
+	}
+	file := &lateFile{path: out}
+	if out == "" {
+		file.file = os.Stdout
+	}
+	rows, err := table(file, batches, burnin)
+	return rows, cmp.Or(err, file.file.Close())
 }
 
 // lateFile is created at the first write, so that a run that cannot be read
 // does not cost the user an earlier export.
 type lateFile struct {
 	path string
-	*os.File
+	file *os.File
 }
 
 func (f *lateFile) Write(b []byte) (n int, err error) {
-	if f.File == nil {
-		if f.File, err = os.Create(f.path); err != nil {
+	if f.file == nil {
+		if f.file, err = os.Create(f.path); err != nil {
 			return 0, badOption("--out", "%v", err)
 		}
 	}
-	return f.File.Write(b)
+	return f.file.Write(b)
 }

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 )
 
 // CSV writes one row a draw, under the columns .chain, .iteration and .draw. As
@@ -19,41 +17,26 @@ import (
 func CSV(w io.Writer, batches Batches, flagBurnin bool) (int64, error) {
 	parts := make([][]byte, runtime.GOMAXPROCS(0))
 	rows := csvRows{flagBurnin: flagBurnin}
-	for b, err := range batches {
-		if err != nil {
-			return 0, err
-		}
-		if b.GetDraws() == 0 {
-			if err := writeHeader(w, b.GetNames(), flagBurnin); err != nil {
-				return 0, err
-			}
-			continue
-		}
-		if b.GetChain() != rows.batch.GetChain() {
-			rows.iteration = 0
-		}
-		rows.batch = b
+	begin := func(header *batch) error { return writeHeader(w, header.GetNames(), flagBurnin) }
+	return drain(batches, begin, func(b *batch, before int64) error {
+		rows.batch, rows.iteration = b, before
 		var wg sync.WaitGroup
 		for i, n := 0, int(b.GetDraws()); i < len(parts); i++ {
 			wg.Go(func() { parts[i] = rows.format(parts[i][:0], i*n/len(parts), (i+1)*n/len(parts)) })
 		}
 		wg.Wait()
+		rows.draw += b.GetDraws()
 		for _, part := range parts {
 			if _, err := w.Write(part); err != nil {
-				return 0, err
+				return err
 			}
 		}
-		rows.iteration += b.GetDraws()
-		rows.draw += b.GetDraws()
-	}
-	return rows.draw, nil
+		return nil
+	})
 }
 
 func writeHeader(w io.Writer, names []string, flagBurnin bool) error {
-	header := []string{".chain", ".iteration", ".draw"}
-	if flagBurnin {
-		header = append(header, ".burnin")
-	}
+	header := indexNames(flagBurnin)
 	for _, name := range names {
 		if strings.IndexAny(name, "=+-@\t\r") == 0 { // a spreadsheet would run it
 			name = "'" + name
@@ -65,7 +48,7 @@ func writeHeader(w io.Writer, names []string, flagBurnin bool) error {
 
 // csvRows is a batch and the rows that came before it.
 type csvRows struct {
-	batch           *mixwellv1.ReadDrawsResponse
+	batch           *batch
 	iteration, draw int64
 	flagBurnin      bool
 }
@@ -87,17 +70,22 @@ func (r *csvRows) format(out []byte, from, to int) []byte {
 		}
 		for c := range above {
 			at, v := len(out), values[c*n+d]
-			switch {
-			case d > from && math.Float64bits(v) == math.Float64bits(values[c*n+d-1]):
+			if d > from && math.Float64bits(v) == math.Float64bits(values[c*n+d-1]) {
 				out = append(out, out[above[c].from:above[c].to]...)
-			case math.IsInf(v, 1): // without the plus that strconv gives it
-				out = append(out, ",Inf"...)
-			default:
-				out = strconv.AppendFloat(append(out, ','), v, 'g', -1, 64)
+			} else {
+				out = appendNumber(append(out, ','), v)
 			}
 			above[c].from, above[c].to = at, len(out)
 		}
 		out = append(out, '\n')
 	}
 	return out
+}
+
+// appendNumber uses the fewest digits that read back exactly.
+func appendNumber(out []byte, v float64) []byte {
+	if math.IsInf(v, 1) { // without the plus that strconv gives it
+		return append(out, "Inf"...)
+	}
+	return strconv.AppendFloat(out, v, 'g', -1, 64)
 }

@@ -64,7 +64,7 @@ func TestCSV(t *testing.T) {
 2,4,8,0,NaN,0
 `} {
 		var got strings.Builder
-		if _, err := CSV(&got, Read(t.Context(), f, burnin), burnin); err != nil {
+		if _, err := CSV(&got, Read(t.Context(), f, &mixwellv1.ReadDrawsRequest{IncludeBurnin: burnin}), burnin); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(want, got.String()); diff != "" {
@@ -84,7 +84,7 @@ func BenchmarkCSV(b *testing.B) {
 	}
 	f := folder(b, columns, 8, rows)
 	for b.Loop() {
-		if _, err := CSV(io.Discard, Read(b.Context(), f, false), false); err != nil {
+		if _, err := CSV(io.Discard, Read(b.Context(), f, nil), false); err != nil {
 			b.Fatal(err)
 		}
 	}

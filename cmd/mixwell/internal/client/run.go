@@ -13,7 +13,8 @@ import (
 type Run interface {
 	// Summarise ignores the request's id.
 	Summarise(context.Context, *mixwellv1.SummariseRunRequest) (*mixwellv1.SummariseRunResponse, error)
-	Draws(ctx context.Context, includeBurnin bool) export.Batches
+	// Draws ignores it too.
+	Draws(context.Context, *mixwellv1.ReadDrawsRequest) export.Batches
 }
 
 // Folder returns the run in f.
@@ -26,8 +27,8 @@ func (f folder) Summarise(ctx context.Context, request *mixwellv1.SummariseRunRe
 	return &mixwellv1.SummariseRunResponse{Run: f.Info(), Summary: summary}, err
 }
 
-func (f folder) Draws(ctx context.Context, includeBurnin bool) export.Batches {
-	return export.Read(ctx, f.Folder, includeBurnin)
+func (f folder) Draws(ctx context.Context, request *mixwellv1.ReadDrawsRequest) export.Batches {
+	return export.Read(ctx, f.Folder, request)
 }
 
 // Run returns the coordinator's run of that id.
@@ -44,6 +45,7 @@ func (r remote) Summarise(ctx context.Context, request *mixwellv1.SummariseRunRe
 	return response, plain(err)
 }
 
-func (r remote) Draws(ctx context.Context, includeBurnin bool) export.Batches {
-	return messages(r.runs.ReadDraws(ctx, &mixwellv1.ReadDrawsRequest{Id: r.id, IncludeBurnin: includeBurnin}))
+func (r remote) Draws(ctx context.Context, request *mixwellv1.ReadDrawsRequest) export.Batches {
+	request.Id = r.id
+	return messages(r.runs.ReadDraws(ctx, request))
 }

@@ -68,7 +68,7 @@ func (s *Spec) Job() (*mixwellv1.Job, error) {
 		note(err)
 	}
 	for _, list := range s.Monitors {
-		names := split(Text(list))
+		names := Split(Text(list))
 		if job.Monitors = append(job.Monitors, names...); len(names) == 0 {
 			note(source.Errorf(source.Pos{File: "--monitor"}, "no variable is named"))
 		}
@@ -126,8 +126,8 @@ func readFile(path string) ([]byte, error) {
 	return raw, err
 }
 
-// split cuts a list at the commas outside brackets, and drops empty items.
-func split(list string) []string {
+// Split cuts a list at the commas outside brackets, and drops empty items.
+func Split(list string) []string {
 	var items []string
 	depth, from := 0, 0
 	cut := func(to int) {
@@ -153,7 +153,7 @@ func split(list string) []string {
 func steps(args []string) (map[string]float64, error) {
 	out, where := map[string]float64{}, source.Pos{File: "--step"}
 	for _, arg := range args {
-		for _, item := range split(Text(arg)) {
+		for _, item := range Split(Text(arg)) {
 			name, text, _ := strings.Cut(item, "=")
 			name = strings.Join(strings.Fields(name), "")
 			step, err := strconv.ParseFloat(strings.TrimSpace(text), 64)

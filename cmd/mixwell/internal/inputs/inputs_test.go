@@ -14,8 +14,8 @@ func TestListsSplitOutsideBrackets(t *testing.T) {
 		"b[1,c":                   {"b[1,c"},
 		"":                        nil,
 	} {
-		if got := split(list); !slices.Equal(got, want) {
-			t.Errorf("split(%q) = %q, want %q", list, got, want)
+		if got := Split(list); !slices.Equal(got, want) {
+			t.Errorf("Split(%q) = %q, want %q", list, got, want)
 		}
 	}
 }

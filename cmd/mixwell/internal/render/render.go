@@ -38,6 +38,7 @@ func Diagnosis(w io.Writer, s *mixwellv1.Summary, width int) error {
 	p := newPage(s, width)
 	p.variances(s)
 	p.details(s)
+	p.dic(s.GetDic())
 	p.diagrams(s, diagnosisCurves)
 	return p.finish(w, s)
 }
