@@ -610,7 +610,11 @@ type Checkpoint struct {
 	// little-endian doubles, one a chain.
 	Nodes []byte `protobuf:"bytes,2,opt,name=nodes,proto3" json:"nodes,omitempty"`
 	// What the kernels carry. Only the build that wrote it can read it.
-	Kernels       []byte `protobuf:"bytes,3,opt,name=kernels,proto3" json:"kernels,omitempty"`
+	Kernels []byte `protobuf:"bytes,3,opt,name=kernels,proto3" json:"kernels,omitempty"`
+	// For each column kept only as a running summary, the eight chains' means and
+	// then their sums of squared deviations, over the kept draws, as little-endian
+	// doubles. The worker keeps them, not the pack.
+	Moments       []byte `protobuf:"bytes,4,opt,name=moments,proto3" json:"moments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,6 +666,13 @@ func (x *Checkpoint) GetNodes() []byte {
 func (x *Checkpoint) GetKernels() []byte {
 	if x != nil {
 		return x.Kernels
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetMoments() []byte {
+	if x != nil {
+		return x.Moments
 	}
 	return nil
 }
@@ -929,12 +940,13 @@ const file_mixwell_v1_model_proto_rawDesc = "" +
 	"\x04kind\x18\x03 \x01(\x0e2\x16.mixwell.v1.ColumnKindR\x04kind\x12\x14\n" +
 	"\x05event\x18\x04 \x01(\bR\x05event\x12\x1d\n" +
 	"\n" +
-	"flat_prior\x18\x05 \x01(\bR\tflatPrior\"Z\n" +
+	"flat_prior\x18\x05 \x01(\bR\tflatPrior\"t\n" +
 	"\n" +
 	"Checkpoint\x12\x1c\n" +
 	"\titeration\x18\x01 \x01(\x03R\titeration\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\fR\x05nodes\x12\x18\n" +
-	"\akernels\x18\x03 \x01(\fR\akernels\"P\n" +
+	"\akernels\x18\x03 \x01(\fR\akernels\x12\x18\n" +
+	"\amoments\x18\x04 \x01(\fR\amoments\"P\n" +
 	"\tPackStart\x12)\n" +
 	"\x06chains\x18\x01 \x03(\v2\x11.mixwell.v1.InitsR\x06chains\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\x01R\acolumns\"\xc3\x01\n" +
