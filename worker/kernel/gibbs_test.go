@@ -35,6 +35,7 @@ func TestGaussianIsInvariant(t *testing.T) {
 		trial{"uniform, in an empty component", `for (k in 1:2) { x[k] ~ dunif(-2, 3) }; z ~ dcat(two); y ~ dnorm(x[z], 2)`, "x", byElement},
 		trial{"element of a vector", `x[1:3] ~ dmnorm(m, S); y ~ dnorm(x[1] - 2 * x[3], 2)`, "x", byElement},
 		trial{"vector", `x[1:3] ~ dmnorm(m, S); y[1:3] ~ dmnorm(X %*% x, S)`, "x", byNode},
+		trial{"multiple of a vector", `x[1:2] ~ dmnorm(two, R); y[1:2] ~ dmnorm(two - 0.4 * x, 5 * R)`, "x", byNode},
 		trial{"vectors by covariance", `for (j in 1:2) { x[j, 1:2] ~ dmnorm.vcov(two, R); y[j, 1:2] ~ dmnorm.vcov(x[j, ] * w[j], R) }`, "x", byNode},
 		trial{"vectors in a mixture", `for (k in 1:2) { x[k, 1:2] ~ dmnorm(two * k, R) }
 			z ~ dcat(two); P[1:2, 1:2] ~ dwish(R, 5); y[1:2] ~ dmnorm(x[z, ], P)`, "x", byNode},

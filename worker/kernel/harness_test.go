@@ -120,6 +120,9 @@ func checkInvariant(t *testing.T, build maker, leastMoved float64, trials ...tri
 			if fault := e.Fault(); fault != "" {
 				t.Error(fault)
 			}
+			if e.Retuned {
+				t.Error("the kernel went on learning after tuning")
+			}
 			own := elementsOf(b.Graph, strings.Fields(c.moves))
 			for slot, element := range b.Graph.Free {
 				name := b.Graph.ElementName(element)

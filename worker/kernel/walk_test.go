@@ -1,14 +1,19 @@
 package kernel_test
 
 import (
+	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/worker/kernel"
 )
 
 // scalars have every kind of bound: none, one, two, and those that move.
 var scalars = []trial{
 	{"no bound", `x ~ dt(1, 2, 4); y ~ dpois(exp(x / 3))`, "x", byElement},
+	{"several modes", `x ~ dbeta(1, 1.5); y ~ dnorm(cos(20 * x * x), 30)`, "x", byElement},
 	{"lower bound", `for (i in 1:2) { x[i] ~ dgamma(two[i], 1.5); y[i] ~ dnorm(x[i], 2) }`, "x", byElement},
 	{"lower bound away from zero", `x ~ dpar(3, 2); y ~ dnorm(x, 2)`, "x", byElement},
 	{"upper bound", `x ~ dlogis(1, 1.5) T(, 0.7); y ~ dnorm(x, 1)`, "x", byElement},
@@ -102,6 +107,32 @@ var (
 	simplex = trial{"simplex", `for (j in 1:2) { p[j, 1:3] ~ ddirch(three * j); y[j] ~ dnorm(p[j, 1] - p[j, 2], 9) }`, "p", byNode}
 	matrix  = trial{"order 3", `P[1:3, 1:3] ~ dwish(S, 5); y[1:3] ~ dmt(m, P[, ], 4)`, "P", byNode}
 )
+
+// A walk remembers its density, so any other kernel must tell it of a move.
+func TestKernelsTakeTurns(t *testing.T) {
+	for name, first := range map[string]maker{"slice": lines(along).by(movers["slice"]), "Gibbs": (*kernel.Builder).Gaussian} {
+		both := func(b *kernel.Builder, p kernel.Pass) kernel.Kernel {
+			return kernel.Sweep{first(b, p), walk(kernel.FreeWalk)(b, p)}
+		}
+		checkInvariant(t, both, always, trial{name, `for (i in 1:3) { x[i] ~ dnorm(1, 0.5); y[i] ~ dnorm(x[i], 2) }`, "x", byElement})
+	}
+}
+
+func TestFreeScale(t *testing.T) {
+	inf := math.Inf(1)
+	for _, c := range []struct{ low, high, x, free, slope float64 }{
+		{-inf, inf, 3, 3, 1},
+		{1, inf, 4, math.Log(3), 3},
+		{-inf, 5, 3, -math.Ln2, 2},
+		{-1, 4, 2, math.Log(1.5), 1.2},
+	} {
+		s := kernel.Scale{Low: tape.Num(c.low), High: tape.Num(c.high)}
+		got := []float64{s.Free(tape.Num(c.x)).At(0), s.Own(tape.Num(c.free)).At(0), s.LogSlope(tape.Num(c.x)).At(0)}
+		if want := []float64{c.free, c.x, math.Log(c.slope)}; !floats.EqualApprox(got, want, 1e-14) {
+			t.Errorf("between %g and %g, Free, Own and LogSlope give %v, want %v", c.low, c.high, got, want)
+		}
+	}
+}
 
 func TestLinesAreInvariant(t *testing.T) {
 	for _, kind := range []struct {

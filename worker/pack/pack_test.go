@@ -60,7 +60,8 @@ func forEachJob(t *testing.T, test func(*testing.T, testbed.Job)) {
 	t.Run("gradients", func(t *testing.T) { test(t, funnel) })
 	t.Run("inits", func(t *testing.T) { test(t, given) })
 	t.Run("fixed steps", func(t *testing.T) { test(t, fixed) })
-	for _, sampler := range []string{model.Auto, model.Gibbs, model.Metropolis, model.Vector} {
+	samplers := []string{model.Vector, model.Auto, model.Gibbs, model.Metropolis}
+	for _, sampler := range samplers[:testbed.Fewer(len(samplers))] {
 		t.Run(sampler, func(t *testing.T) { test(t, menagerie.With(sampler)) })
 	}
 }

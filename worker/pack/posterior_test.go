@@ -1,6 +1,7 @@
 package pack_test
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -151,6 +152,17 @@ func TestIntervalsOfOtherKinds(t *testing.T) {
 	want["cut"] = moments{Mean: -1 / math.Sqrt(math.Pi), Variance: 1 - 1/math.Pi}
 	check(t, `a ~ dnorm(0, 1); one[1] ~ dinterval(2 * a + 1, ends); u ~ dnorm(0, 1); cut ~ dnorm(0, 1); one[2] ~ dinterval(u, cut)
 		d ~ dnorm(0, 1); y ~ dnorm(d, 1); none ~ dinterval(d, 1)`, `{"one": [1, 1], "none": 0, "ends": [1, 2], "y": 2}`, want)
+}
+
+func TestIntervalsThatOnlyLookPlain(t *testing.T) {
+	want := posterior{}
+	for name, ends := range map[string][2]float64{"shifted": {0, 1}, "scaled": {0.5, 1}, "own": {-8, 1}, "bounded": {1.5, 2}, "t[1]": {2, 3}, "t[2]": {-1, 0}} {
+		maps.Copy(want, testbed.Integrate(func(v []float64) float64 { return normal(v[0], 0, 1) }, between(name, ends[0], ends[1])))
+	}
+	check(t, `shifted ~ dnorm(0, 1); one[1] ~ dinterval(shifted + 1, ends); scaled ~ dnorm(0, 1); one[2] ~ dinterval(2 * scaled, ends)
+		own ~ dnorm(0, 1); one[3] ~ dinterval(own, 2 * own - 1); bounded ~ dnorm(0, 1) T(1.5, ); one[4] ~ dinterval(bounded, ends)
+		for (i in 1:3) { t[i] ~ dnorm(0, 1); one[4 + i] ~ dinterval(t[order[i]], cut[i, ]) }`,
+		`{"one": [1, 1, 1, 1, 1, 1, 1], "ends": [1, 2], "order": [2, 3, 1], "cut": [[-1, 0], [0, 1], [2, 3]]}`, want)
 }
 
 func TestRoundedObservation(t *testing.T) {

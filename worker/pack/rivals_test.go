@@ -229,7 +229,6 @@ func mixture(n int) sweeper {
 			for (k in 1:2) { tau[k] ~ dgamma(1, 1); sigma[k] <- 1 / sqrt(tau[k]) }
 			for (i in 1:length(y)) { z[i] ~ dcat(w[]); y[i] ~ dnorm(mu[z[i]], tau[z[i]]) }`,
 		Data: testbed.JSON(map[string]any{"y": y, "ones": []int{1, 1}}), Monitors: []string{"mu", "sigma", "w"},
-		Inits: []string{`{"low": -1, "gap": 3, "tau": [1, 1], "w": [0.5, 0.5]}`}, // where the sweep begins
 	}, func() []float64 {
 		var count, sum, squares [2]float64
 		base := math.Log((1-weight)/weight) + math.Log(tau[1]/tau[0])/2
@@ -303,5 +302,22 @@ func TestRivalSweepsAgreeWithPacks(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The mode in which one component is empty has a log likelihood some 90 below the other's.
+func TestNoChainStartsInAModeWithoutMass(t *testing.T) {
+	t.Parallel()
+	plan := mixture(1000).job.Plan(t)
+	for seed := range uint64(testbed.Fewer(10)) {
+		p, _ := plan.Start(t, seed, 0)
+		for range 200 {
+			p.Step(true)
+		}
+		for chain, weight := range p.Record()[plan.Column(t, "w[1]")] {
+			if weight < 0.1 || weight > 0.9 {
+				t.Errorf("seed %d: chain %d has w[1] = %.4f after burn-in", seed, chain, weight)
+			}
+		}
 	}
 }

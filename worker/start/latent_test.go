@@ -177,11 +177,12 @@ func checkStarts(t *testing.T, job testbed.Job) {
 	t.Helper()
 	t.Parallel()
 	plan := job.Plan(t)
-	startsOf(t, plan, 0)
+	for index := range testbed.Fewer(2) - 1 {
+		plan.Start(t, 1, 1+index)
+	}
 	p, _ := plan.Start(t, 1, 0)
 	column := plan.Column(t, "log density")
-	for range 50 {
-		p.Step(true)
+	for ; p.Iteration() < 50; p.Step(true) {
 		for _, density := range p.Record()[column] {
 			if !(math.Abs(density) < math.MaxFloat64) {
 				t.Fatalf("the log density is %g at iteration %d", density, p.Iteration())

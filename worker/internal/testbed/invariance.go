@@ -23,6 +23,8 @@ type Evidence struct {
 	Moved []float64
 	// Invalid counts the replicates that the kernel left at zero density.
 	Invalid int
+	// Retuned says that what the kernel saves, tallies aside, changed after tuning.
+	Retuned bool
 }
 
 // Invariance is a joint-distribution test (Geweke 2004) with independent replicates.
@@ -67,6 +69,7 @@ func Invariance(b *kernel.Builder, k kernel.Kernel) Evidence {
 		step(k, 0.1)
 	}
 
+	tuned := r.Save()
 	replicates := Fewer(3000)
 	c := newComparison(pilot)
 	var before, after []lanes.Row
@@ -79,7 +82,10 @@ func Invariance(b *kernel.Builder, k kernel.Kernel) Evidence {
 		after = observe(after)
 		c.add(before, after)
 	}
-	return c.evidence(g, replicates*lanes.Width)
+	e := c.evidence(g, replicates*lanes.Width)
+	r.Fill(b.Accepted, 0)
+	e.Retuned = !slices.Equal(r.Save(), tuned)
+	return e
 }
 
 // comparison adds up the changes in test functions. These are products of powers
