@@ -144,7 +144,8 @@ func revive(job *mixwellv1.FolderJob, info *mixwellv1.RunInfo, request *mixwellv
 	if err != nil {
 		return nil, err
 	}
-	if !slices.EqualFunc(m.Columns, job.Columns, func(a, b *mixwellv1.Column) bool { return a.Name == b.Name }) {
+	l, err := layOut(m.Columns, job.Options.Running)
+	if err != nil || !slices.EqualFunc(storedOf(l, m.Columns, 1), job.Columns, func(a, b *mixwellv1.Column) bool { return a.Name == b.Name }) {
 		return nil, errors.New("another build of mixwell made the run, and stored other columns; resume it with that build")
 	}
 	if build := rpc.Build(); job.Build != build {
@@ -165,7 +166,7 @@ func revive(job *mixwellv1.FolderJob, info *mixwellv1.RunInfo, request *mixwellv
 		}
 	}
 	info.Phase, info.Stop, info.StopMessage, info.Converged = mixwellv1.Phase_PHASE_STARTING, mixwellv1.Stop_STOP_UNSPECIFIED, "", false
-	r, err := newRun(job, m, info)
+	r, err := newRun(job, m, l, info)
 	if err != nil {
 		return nil, err
 	}

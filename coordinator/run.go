@@ -24,7 +24,8 @@ const (
 	commitEvery = time.Second
 	glanceEvery = time.Second
 	// grace is how long a run that is cut short waits for its packs to come back.
-	grace = time.Second
+	// It waits longer for large checkpoints, whose slices are long too.
+	grace, gracePerByte = time.Second, 20 * time.Nanosecond
 )
 
 // run is a run that is going.
@@ -35,6 +36,7 @@ type run struct {
 	id        string
 	job       *mixwellv1.FolderJob
 	model     *model.Model
+	layout    layout
 	questions questions
 	store     *store.Writer
 	stop      context.CancelCauseFunc
@@ -191,7 +193,7 @@ func (r *run) recall(end *ending) {
 	}
 	c.mu.Unlock()
 	if wait {
-		ctx, cancel := context.WithTimeout(context.Background(), grace)
+		ctx, cancel := context.WithTimeout(context.Background(), grace+gracePerByte*time.Duration(sizeOf(r.store.Checkpoint(0))))
 		defer cancel()
 		if r.await(ctx) != nil {
 			r.log.Warn("some packs did not come back in time, and stay at their last checkpoints")
@@ -228,6 +230,10 @@ func (r *run) finish(end *ending) {
 	if end.stop == mixwellv1.Stop_STOP_BAD_INPUT {
 		r.store.Discard()
 	} else {
+		running, note := r.runningSummaries(info)
+		if r.store.SetRunning(running); note != "" && r.answer != nil {
+			r.answer.Notes = append(r.answer.Notes, note)
+		}
 		err := r.store.Commit(info, &mixwellv1.FolderResult{Reports: r.evidence().reports, Summary: r.answer})
 		if err != nil && end.stop != mixwellv1.Stop_STOP_FAILED {
 			conclude(endingOf(err), nil)

@@ -61,6 +61,9 @@ func prepare(job *mixwellv1.Job, options *mixwellv1.RunOptions) (*run, error) {
 	if options.Given != "" {
 		job.Expressions = append(job.Expressions, options.Given)
 	}
+	if len(job.Monitors) > 0 {
+		job.Monitors = append(job.Monitors, slices.DeleteFunc(slices.Clone(options.Running), func(name string) bool { return slices.Contains(job.Monitors, name) })...)
+	}
 	if size, most := proto.Size(job), rpc.MaxMessage-1024; size > most {
 		return nil, source.Errorf(source.Pos{File: "--data"}, "the model and its data take %d bytes, and the limit is %d", size, most)
 	}
@@ -72,6 +75,10 @@ func prepare(job *mixwellv1.Job, options *mixwellv1.RunOptions) (*run, error) {
 		return nil, source.Errorf(source.Pos{File: "--chains"}, "%d chains of %d variables are %d series, and the limit is %d", options.Chains, len(m.Columns), series, maxSeries).
 			Hintf("use fewer chains, or keep fewer variables with --monitor")
 	}
+	l, err := layOut(m.Columns, options.Running)
+	if err != nil {
+		return nil, err
+	}
 	options.Groups = groupsOf(options.Chains, len(job.Inits))
 	now := time.Now()
 	info := &mixwellv1.RunInfo{
@@ -82,7 +89,7 @@ func prepare(job *mixwellv1.Job, options *mixwellv1.RunOptions) (*run, error) {
 	if sets := len(job.Inits); sets > int(options.Chains) {
 		warn(info, fmt.Sprintf("only the first %d of the %d sets of initial values are used; --chains %d would use them all", options.Chains, sets, sets))
 	}
-	return newRun(&mixwellv1.FolderJob{Version: rpc.Version, Build: rpc.Build(), Job: job, Options: options, Columns: m.Columns}, m, info)
+	return newRun(&mixwellv1.FolderJob{Version: rpc.Version, Build: rpc.Build(), Job: job, Options: options, Columns: storedOf(l, m.Columns, 1)}, m, l, info)
 }
 
 func deadline(o *mixwellv1.RunOptions, now time.Time) *timestamppb.Timestamp {
@@ -92,15 +99,19 @@ func deadline(o *mixwellv1.RunOptions, now time.Time) *timestamppb.Timestamp {
 	return timestamppb.New(now.Add(o.MaxTime.AsDuration()))
 }
 
-func newRun(job *mixwellv1.FolderJob, m *model.Model, info *mixwellv1.RunInfo) (*run, error) {
+func newRun(job *mixwellv1.FolderJob, m *model.Model, l layout, info *mixwellv1.RunInfo) (*run, error) {
 	r := &run{
-		id: info.Id, job: job, model: m, info: info,
-		course:  marks.New(job.Options, len(m.Columns)),
+		id: info.Id, job: job, model: m, layout: l, info: info,
+		course:  marks.New(job.Options, len(job.Columns)),
 		arrived: make(chan struct{}, 1),
 		reports: make([]*mixwellv1.PackReport, block.Packs(int(job.Options.Chains))),
 	}
 	var err error
-	r.questions, err = ask(m, job.Options.Expressions, job.Options.Given)
+	if l.running == nil {
+		r.questions, err = ask(m, job.Options.Expressions, job.Options.Given)
+	} else { // the stored columns are not numbered as the model's
+		r.questions, err = askAgain(job, job.Options.Expressions, job.Options.Given)
+	}
 	return r, err
 }
 

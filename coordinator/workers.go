@@ -146,7 +146,9 @@ func (c *Coordinator) assign() {
 		l, r := c.links[lease.Worker], c.runs[lease.Run]
 		if !l.open[r.id] {
 			l.open[r.id] = true
-			l.post(&mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_OpenRun{OpenRun: &mixwellv1.OpenRun{Run: r.id, Job: r.job.Job}}})
+			l.post(&mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_OpenRun{OpenRun: &mixwellv1.OpenRun{
+				Run: r.id, Job: r.job.Job, Stored: r.layout.stored, Running: r.layout.running,
+			}}})
 		}
 		o := r.job.Options
 		l.post(&mixwellv1.WorkResponse{Message: &mixwellv1.WorkResponse_Lease{Lease: &mixwellv1.Lease{
@@ -273,9 +275,10 @@ func (c *Coordinator) takeRelease(l *link, m *mixwellv1.Release) error {
 	if r == nil {
 		return nil
 	}
-	if err := checkRelease(m, lease, len(r.job.Columns)); err != nil {
+	if err := checkRelease(m, lease, len(r.model.Columns), len(r.layout.running)); err != nil {
 		return err
 	}
+	r.layout.trim(m)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, held := c.schedule.Held(l.id, lease.Epoch); !held {
@@ -299,13 +302,17 @@ func (c *Coordinator) takeRelease(l *link, m *mixwellv1.Release) error {
 	return err
 }
 
-func sizeOf(c *mixwellv1.Checkpoint) int { return len(c.Nodes) + len(c.Kernels) }
+func sizeOf(c *mixwellv1.Checkpoint) int {
+	return len(c.GetNodes()) + len(c.GetKernels()) + len(c.GetMoments())
+}
 
-func checkRelease(m *mixwellv1.Release, lease dispatch.Lease, columns int) error {
+func checkRelease(m *mixwellv1.Release, lease dispatch.Lease, columns, running int) error {
 	start, report, values := m.GetStart(), m.GetReport(), block.Lanes*columns
 	switch iteration := m.GetCheckpoint().GetIteration(); {
 	case m.GetCheckpoint() == nil || iteration < max(lease.From, 0) || iteration > lease.Stop:
 		return errors.New("a release needs a checkpoint within its lease")
+	case len(m.GetCheckpoint().GetMoments()) != running*block.MomentsSize:
+		return errors.New("a checkpoint's moments have the wrong size")
 	case (start != nil) != (lease.From == dispatch.NotStarted):
 		return errors.New("a release has a start exactly when its lease had no checkpoint")
 	case (report != nil) != (iteration == lease.Stop):

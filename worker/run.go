@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,17 +30,18 @@ type run struct {
 	ctx   context.Context
 	close context.CancelFunc
 	// turn ends when the leases received so far are to be released.
-	turn    context.Context
-	endTurn context.CancelFunc
-	plan    func() (*pack.Plan, error)
-	columns int // set by plan
+	turn            context.Context
+	endTurn         context.CancelFunc
+	plan            func() (*pack.Plan, error)
+	columns         int     // that are stored; set by plan
+	stored, running []int32 // the model's columns, if there are running summaries
 
 	mu   sync.Mutex
 	idle []*sampler
 }
 
 func newRun(ctx context.Context, open *mixwellv1.OpenRun, config Config, cores *tape.Cores) *run {
-	r := &run{cores: cores, log: config.Log.With("run", open.GetRun())}
+	r := &run{cores: cores, stored: open.GetStored(), running: open.GetRunning(), log: config.Log.With("run", open.GetRun())}
 	r.ctx, r.close = context.WithCancel(ctx)
 	r.turn, r.endTurn = context.WithCancel(r.ctx)
 	r.plan = sync.OnceValues(func() (_ *pack.Plan, err error) {
@@ -52,7 +54,7 @@ func newRun(ctx context.Context, open *mixwellv1.OpenRun, config Config, cores *
 				return nil, err
 			}
 		}
-		r.columns = len(m.Columns)
+		r.columns = cmp.Or(len(r.stored), len(m.Columns))
 		return pack.NewPlan(m, config.SIMD)
 	})
 	return r
@@ -114,6 +116,9 @@ func (r *run) advance(turn context.Context, l *mixwellv1.Lease, send func(any)) 
 	if err != nil {
 		return nil, err
 	}
+	if err := s.restoreMoments(l.GetCheckpoint()); err != nil {
+		return nil, err
+	}
 
 	var over atomic.Bool
 	slice, cancel := context.WithTimeout(turn, l.GetSlice().AsDuration())
@@ -126,6 +131,7 @@ func (r *run) advance(turn context.Context, l *mixwellv1.Lease, send func(any)) 
 	})
 
 	release.Checkpoint = s.pack.Checkpoint()
+	release.Checkpoint.Moments = s.saveMoments()
 	if s.pack.Iteration() == l.GetStop() && r.ctx.Err() == nil {
 		release.Report = s.pack.Report()
 	}
@@ -152,42 +158,8 @@ func (r *run) take() (*sampler, error) {
 	shape := block.Shape{Columns: r.columns, Chains: block.Lanes}
 	p := plan.New()
 	p.Share(r.cores)
-	return &sampler{pack: p, columns: r.columns, rows: make([]lanes.Row, 0, r.columns*shape.Capacity())}, nil
-}
-
-// sampler is a pack's engine with its buffer of draws.
-type sampler struct {
-	pack    *pack.Pack
-	columns int
-	rows    []lanes.Row
-}
-
-// sample steps until the lease's stop or until over is set, but at least once,
-// so that even the shortest slice gets somewhere. An iteration can take as little
-// as 200 ns, so this loop neither reads the clock nor allocates.
-func (s *sampler) sample(l *mixwellv1.Lease, over *atomic.Bool, emit func(first int64, rows []lanes.Row)) {
-	iteration, stop, tuneUntil, thin := s.pack.Iteration(), l.GetStop(), l.GetTuneUntil(), l.GetThin()
-	first := block.Stored(iteration, thin)
-	due := 1 + first*thin
-	flush := func() {
-		emit(first, s.rows)
-		first += int64(len(s.rows) / s.columns)
-		s.rows = s.rows[:0]
-	}
-	for iteration < stop {
-		iteration++
-		s.pack.Step(iteration <= tuneUntil)
-		if iteration == due {
-			due += thin
-			if s.rows = append(s.rows, s.pack.Record()...); len(s.rows) == cap(s.rows) {
-				flush()
-			}
-		}
-		if over.Load() {
-			break
-		}
-	}
-	if len(s.rows) > 0 {
-		flush()
-	}
+	return &sampler{
+		pack: p, columns: r.columns, rows: make([]lanes.Row, 0, r.columns*shape.Capacity()),
+		stored: r.stored, running: r.running, moments: make([]block.Moments, len(r.running)),
+	}, nil
 }

@@ -48,9 +48,10 @@ const (
 func Run(ctx context.Context, conn grpc.ClientConnInterface, config Config) error {
 	hello := &mixwellv1.Hello{Version: rpc.Version, Build: rpc.Build(), Cores: int32(config.Cores), Name: config.Name, Process: rand.Text()}
 	cores := tape.NewCores(config.Cores)
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	// The first call does not wait, so that a wrong address or certificate is logged.
+	for pause, patient := firstPause, false; ; pause, patient = min(2*pause, longestPause), true {
 		session := &session{Config: config, cores: cores, runs: map[string]*run{}}
-		err := session.work(ctx, mixwellv1.NewWorkerServiceClient(conn), hello)
+		err := session.work(ctx, mixwellv1.NewWorkerServiceClient(conn), hello, patient)
 		if session.welcomed {
 			pause = firstPause
 		}
@@ -64,7 +65,7 @@ func Run(ctx context.Context, conn grpc.ClientConnInterface, config Config) erro
 			s.Code() == codes.Unauthenticated:
 			return fmt.Errorf("the coordinator refuses this worker: %s", s.Message())
 		default:
-			config.Log.Warn("lost the coordinator; dialling again", "cause", s.Message())
+			config.Log.Warn("cannot reach the coordinator; dialling again", "cause", s.Message())
 		}
 		select {
 		case <-ctx.Done():
@@ -94,7 +95,7 @@ type session struct {
 
 var errUnsendable = errors.New("a message to the coordinator cannot be sent")
 
-func (s *session) work(stop context.Context, client mixwellv1.WorkerServiceClient, hello *mixwellv1.Hello) error {
+func (s *session) work(stop context.Context, client mixwellv1.WorkerServiceClient, hello *mixwellv1.Hello, patient bool) error {
 	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
 	s.end = end
 	defer func() {
@@ -104,7 +105,7 @@ func (s *session) work(stop context.Context, client mixwellv1.WorkerServiceClien
 	}()
 	dialled := context.AfterFunc(stop, func() { end(nil) })
 	var err error
-	s.stream, err = client.Work(ctx, grpc.WaitForReady(true))
+	s.stream, err = client.Work(ctx, grpc.WaitForReady(patient))
 	if dialled(); err != nil {
 		return err
 	}

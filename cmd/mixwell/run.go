@@ -84,14 +84,14 @@ func (r *runFlags) limit(cmd *cobra.Command) *durationpb.Duration {
 
 func runCommand() *cobra.Command {
 	var (
-		r      runFlags
-		spec   inputs.Spec
-		exprs  []string
-		given  string
-		seed   = count{most: 1<<53 - 1} // exact in any JSON reader
-		chains = count{value: marks.DefaultChains, least: 1, most: coordinator.MaxChains}
-		burnin = count{most: coordinator.MaxBurnin}
-		thin   = count{value: 1, least: 1, most: coordinator.MaxThin}
+		r              runFlags
+		spec           inputs.Spec
+		exprs, running []string
+		given          string
+		seed           = count{most: 1<<53 - 1} // exact in any JSON reader
+		chains         = count{value: marks.DefaultChains, least: 1, most: coordinator.MaxChains}
+		burnin         = count{most: coordinator.MaxBurnin}
+		thin           = count{value: 1, least: 1, most: coordinator.MaxThin}
 	)
 	cmd := &cobra.Command{
 		Use:     "run MODEL",
@@ -108,6 +108,9 @@ func runCommand() *cobra.Command {
 				Chains: int32(chains.value), Thin: thin.value, Draws: r.draws.value, UntilEss: float64(r.ess.value), UntilMcse: r.mcse,
 				MaxTime: r.limit(cmd), Expressions: inputs.Texts(exprs), Given: inputs.Text(given),
 			}
+			for _, list := range running {
+				options.Running = append(options.Running, inputs.Split(inputs.Text(list))...)
+			}
 			if seed.given {
 				options.Seed = new(uint64(seed.value))
 			}
@@ -122,6 +125,7 @@ func runCommand() *cobra.Command {
 	addJobFlags(cmd, &spec)
 	addQuestionFlags(cmd, &exprs, &given)
 	f := cmd.Flags()
+	f.StringArrayVar(&running, "running", nil, "keep only running means and sds of these large arrays, in running.csv: `u,v`")
 	f.Var(&seed, "seed", "fix the random numbers (default: pick a seed and print it)")
 	f.Var(&chains, "chains", "the number of chains")
 	f.Var(&burnin, "burnin", "the iterations of burn-in (default: found automatically)")

@@ -136,8 +136,21 @@ func feed(ctx context.Context, address string, columns int, noise []lanes.Row, r
 	if err != nil {
 		return err
 	}
+	var sending sync.Mutex
+	send := func(m any) error {
+		sending.Lock()
+		defer sending.Unlock()
+		return stream.SendMsg(m)
+	}
+	go func() {
+		for range time.Tick(5 * time.Second) {
+			if send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Heartbeat{Heartbeat: &mixwellv1.Heartbeat{}}}) != nil {
+				return
+			}
+		}
+	}()
 	shape, zeros := block.Shape{Columns: columns, Chains: 8}, make([]float64, 8*columns)
-	err = stream.Send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Hello{Hello: &mixwellv1.Hello{Version: rpc.Version, Build: rpc.Build(), Cores: 1}}})
+	err = send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Hello{Hello: &mixwellv1.Hello{Version: rpc.Version, Build: rpc.Build(), Cores: 1}}})
 	for err == nil {
 		var m *mixwellv1.WorkResponse
 		if m, err = stream.Recv(); m.GetLease() == nil {
@@ -151,7 +164,7 @@ func feed(ctx context.Context, address string, columns int, noise []lanes.Row, r
 				n = min(n, 100)
 			}
 			*data = block.Append(*data, shape, at, noise[rand.IntN(len(noise)/2):][:n*columns])
-			err, at = stream.SendMsg(rpc.OutgoingBlock{Epoch: l.Epoch, Data: data}), at+int64(n)
+			err, at = send(rpc.OutgoingBlock{Epoch: l.Epoch, Data: data}), at+int64(n)
 			time.Sleep(rest)
 		}
 		release := &mixwellv1.Release{Epoch: l.Epoch, Checkpoint: &mixwellv1.Checkpoint{Iteration: at}}
@@ -161,7 +174,7 @@ func feed(ctx context.Context, address string, columns int, noise []lanes.Row, r
 		if at == l.Stop {
 			release.Report = &mixwellv1.PackReport{Acceptance: zeros, Steps: zeros}
 		}
-		err = cmp.Or(err, stream.Send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Release{Release: release}}))
+		err = cmp.Or(err, send(&mixwellv1.WorkRequest{Message: &mixwellv1.WorkRequest_Release{Release: release}}))
 	}
 	return err
 }
@@ -174,7 +187,7 @@ func BenchmarkCoordinator(b *testing.B) {
 		workers, columns, draws int
 		rest                    time.Duration
 	}{
-		{"1e8-values", 2, 100, 62_500, 0}, {"1e9-values", 2, 100, 625_000, 0}, {"1000-workers", 1000, 10, 1000, time.Second},
+		{"1e8-values", 2, 10, 625_000, 0}, {"1e9-values", 2, 10, 6_250_000, 0}, {"1000-workers", 1000, 10, 1000, time.Second},
 	} {
 		b.Run(tc.name, func(b *testing.B) {
 			s, noise := newShell(b, 0), make([]lanes.Row, 1<<17)

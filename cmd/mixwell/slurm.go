@@ -43,6 +43,9 @@ func slurmCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if credentialsDir() == "" {
+					warn([]string{"the coordinator is on loopback, so only jobs on this host can reach it"})
+				}
 				if !workers.given {
 					workers.value = (int64(block.Packs(int(run.GetOptions().GetChains()))) + cores.value - 1) / cores.value
 				}

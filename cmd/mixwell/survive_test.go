@@ -3,6 +3,10 @@
 package main
 
 import (
+	"encoding/csv"
+"encoding/json"
+"math"
+"slices"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -83,4 +87,51 @@ func TestFormat1(t *testing.T) {
 	if got := s.run(0, "summary old --expr 2*x"); !strings.Contains(got, "2*x") || !strings.Contains(got, "Seed 1,") {
 		t.Errorf("the summary is\n%s", got)
 	}
+}
+
+func TestRunningSummariesEqualThoseOfTheDraws(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, 40)
+	s.write("model.bug", `model {
+		for (i in 1:length(y)) { u[i] ~ dnorm(mu, 1)
+			y[i] ~ dnorm(u[i], 1) }
+		mu ~ dnorm(0, 0.01)
+	}`)
+	const line = runModel + " --chains 11 --thin 3 --burnin 200 --expr 2*mu --out "
+	type figures struct {
+		Name           string
+		Mean, SD, Rhat float64
+	}
+	var whole, lean struct{ Variables []figures }
+	s.must(json.Unmarshal([]byte(s.run(0, line+"whole --draws 400 --json")), &whole))
+	s.must(json.Unmarshal([]byte(s.run(0, line+"lean --draws 400 --json --running u")), &lean))
+	read := func(run string) string {
+		b, err := os.ReadFile(filepath.Join(s.dir, run, "running.csv"))
+		s.must(err)
+		return string(b)
+	}
+	rows, err := csv.NewReader(strings.NewReader(read("lean"))).ReadAll()
+	if err != nil || len(rows) != 41 || len(lean.Variables) != 2 {
+		t.Fatalf("%d rows beside %v, %v", len(rows), lean, err)
+	}
+	for _, want := range whole.Variables {
+		if slices.Contains(lean.Variables, want) {
+			continue
+		}
+		row := rows[slices.IndexFunc(rows, func(row []string) bool { return row[0] == want.Name })]
+		mean, _ := strconv.ParseFloat(row[1], 64)
+		sd, _ := strconv.ParseFloat(row[2], 64)
+		if !(math.Abs(mean-want.Mean)+math.Abs(sd-want.SD) < 1e-12) {
+			t.Errorf("got %v, want %v", row, want)
+		}
+	}
+
+	flag, _ := s.cluster(1)
+	s.run(3, line+"short --draws 7 --running u"+flag)
+	if len(read("short")) == 0 || !strings.Contains(s.run(0, "resume short --draws 400"), "running.csv") || read("short") != read("lean") {
+		t.Error("the extended run differs")
+	}
+	s.run(2, line+"bad --running v")
+	s.run(2, line+"bad --running u --expr u[1]")
+	s.run(0, "report lean")
 }

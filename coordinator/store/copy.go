@@ -11,7 +11,7 @@ import (
 )
 
 // runFile matches the name of every file that a run can commit.
-var runFile = regexp.MustCompile(`^((job|state|starts|result)\.pb|starts\.json|pack-\d+\.draws|pack-\d+-\d+\.checkpoint)$`)
+var runFile = regexp.MustCompile(`^((job|state|starts|result)\.pb|starts\.json|running\.csv|pack-\d+\.draws|pack-\d+-\d+\.checkpoint)$`)
 
 // Send passes the files of a run that has ended to send, piece by piece and the
 // state last. The bytes are valid until send returns.
@@ -28,6 +28,9 @@ func (f *Folder) Send(send func(name string, data []byte) error) error {
 	}
 	if f.state.GetHasResult() {
 		names = append(names, resultFile)
+	}
+	if f.state.GetHasRunning() {
+		names = append(names, RunningFile)
 	}
 	buffer := make([]byte, 512<<10)
 	for _, name := range append(names, stateFile) {

@@ -24,6 +24,9 @@ import (
 // Format is the version of the folders that this package writes and reads.
 const Format = 1
 
+// RunningFile is the name of the running summaries in a run's folder.
+const RunningFile = "running.csv"
+
 const (
 	magic = "mixwell\n"
 

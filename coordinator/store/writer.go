@@ -34,6 +34,7 @@ type Writer struct {
 
 	state    *mixwellv1.FolderState // as last committed
 	unsynced []string
+	running  []byte
 	// unsure is why a sync failed. The system may have dropped the pages, so a
 	// second sync could succeed and yet save nothing.
 	unsure error
@@ -175,6 +176,10 @@ func (w *Writer) Snapshot() Snapshot {
 	return s
 }
 
+// SetRunning gives the next commit a file of running summaries, if it is not nil.
+// It must not overlap with Commit.
+func (w *Writer) SetRunning(file []byte) { w.running = file }
+
 // Commit is CommitAt for what has been kept by now.
 func (w *Writer) Commit(info *mixwellv1.RunInfo, result *mixwellv1.FolderResult) error {
 	return w.CommitAt(w.Snapshot(), info, result)
@@ -215,6 +220,11 @@ func (w *Writer) CommitAt(s Snapshot, info *mixwellv1.RunInfo, result *mixwellv1
 	}
 	if result != nil {
 		write(resultFile, result)
+	}
+	if state.HasRunning = w.running != nil; state.HasRunning {
+		names, errs = append(names, RunningFile), append(errs, os.WriteFile(w.claim.path(RunningFile), w.running, 0o666))
+	} else if w.state.GetHasRunning() { // the run has been resumed
+		obsolete = append(obsolete, RunningFile)
 	}
 	if len(names) == 0 && proto.Equal(state, w.state) {
 		return nil

@@ -113,7 +113,9 @@ type FolderState struct {
 	// Whether starts.pb and starts.json are committed.
 	HasStarts bool `protobuf:"varint,3,opt,name=has_starts,json=hasStarts,proto3" json:"has_starts,omitempty"`
 	// Whether result.pb is committed.
-	HasResult     bool `protobuf:"varint,4,opt,name=has_result,json=hasResult,proto3" json:"has_result,omitempty"`
+	HasResult bool `protobuf:"varint,4,opt,name=has_result,json=hasResult,proto3" json:"has_result,omitempty"`
+	// Whether running.csv is committed.
+	HasRunning    bool `protobuf:"varint,5,opt,name=has_running,json=hasRunning,proto3" json:"has_running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -172,6 +174,13 @@ func (x *FolderState) GetHasStarts() bool {
 func (x *FolderState) GetHasResult() bool {
 	if x != nil {
 		return x.HasResult
+	}
+	return false
+}
+
+func (x *FolderState) GetHasRunning() bool {
+	if x != nil {
+		return x.HasRunning
 	}
 	return false
 }
@@ -354,14 +363,16 @@ const file_mixwell_v1_folder_proto_rawDesc = "" +
 	"\x03job\x18\x02 \x01(\v2\x0f.mixwell.v1.JobR\x03job\x120\n" +
 	"\aoptions\x18\x03 \x01(\v2\x16.mixwell.v1.RunOptionsR\aoptions\x12,\n" +
 	"\acolumns\x18\x04 \x03(\v2\x12.mixwell.v1.ColumnR\acolumns\x12\x14\n" +
-	"\x05build\x18\x05 \x01(\tR\x05build\"\xa2\x01\n" +
+	"\x05build\x18\x05 \x01(\tR\x05build\"\xc3\x01\n" +
 	"\vFolderState\x12'\n" +
 	"\x04info\x18\x01 \x01(\v2\x13.mixwell.v1.RunInfoR\x04info\x12,\n" +
 	"\x05packs\x18\x02 \x03(\v2\x16.mixwell.v1.FolderPackR\x05packs\x12\x1d\n" +
 	"\n" +
 	"has_starts\x18\x03 \x01(\bR\thasStarts\x12\x1d\n" +
 	"\n" +
-	"has_result\x18\x04 \x01(\bR\thasResult\"l\n" +
+	"has_result\x18\x04 \x01(\bR\thasResult\x12\x1f\n" +
+	"\vhas_running\x18\x05 \x01(\bR\n" +
+	"hasRunning\"l\n" +
 	"\n" +
 	"FolderPack\x12\x14\n" +
 	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x14\n" +

@@ -204,7 +204,10 @@ type RunOptions struct {
 	Groups int32 `protobuf:"varint,10,opt,name=groups,proto3" json:"groups,omitempty"`
 	// Also go on until the Monte Carlo error of every expression is at most this.
 	// It cannot be given with draws, and makes a zero until_ess mean 400.
-	UntilMcse     float64 `protobuf:"fixed64,11,opt,name=until_mcse,json=untilMcse,proto3" json:"until_mcse,omitempty"`
+	UntilMcse float64 `protobuf:"fixed64,11,opt,name=until_mcse,json=untilMcse,proto3" json:"until_mcse,omitempty"`
+	// Arrays of which only running summaries are kept. If the job has monitors,
+	// these are added to them.
+	Running       []string `protobuf:"bytes,12,rep,name=running,proto3" json:"running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,6 +317,13 @@ func (x *RunOptions) GetUntilMcse() float64 {
 		return x.UntilMcse
 	}
 	return 0
+}
+
+func (x *RunOptions) GetRunning() []string {
+	if x != nil {
+		return x.Running
+	}
+	return nil
 }
 
 // RunInfo says how a run stands.
@@ -503,7 +513,7 @@ var File_mixwell_v1_run_proto protoreflect.FileDescriptor
 const file_mixwell_v1_run_proto_rawDesc = "" +
 	"\n" +
 	"\x14mixwell/v1/run.proto\x12\n" +
-	"mixwell.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16mixwell/v1/model.proto\x1a\x18mixwell/v1/summary.proto\"\xda\x02\n" +
+	"mixwell.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16mixwell/v1/model.proto\x1a\x18mixwell/v1/summary.proto\"\xf4\x02\n" +
 	"\n" +
 	"RunOptions\x12\x17\n" +
 	"\x04seed\x18\x01 \x01(\x04H\x00R\x04seed\x88\x01\x01\x12\x16\n" +
@@ -518,7 +528,8 @@ const file_mixwell_v1_run_proto_rawDesc = "" +
 	"\x06groups\x18\n" +
 	" \x01(\x05R\x06groups\x12\x1d\n" +
 	"\n" +
-	"until_mcse\x18\v \x01(\x01R\tuntilMcseB\a\n" +
+	"until_mcse\x18\v \x01(\x01R\tuntilMcse\x12\x18\n" +
+	"\arunning\x18\f \x03(\tR\arunningB\a\n" +
 	"\x05_seedB\t\n" +
 	"\a_burnin\"\xf3\x04\n" +
 	"\aRunInfo\x12\x0e\n" +

@@ -525,7 +525,11 @@ type OpenRun struct {
 	// The run's id.
 	Run string `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
 	// What to compile.
-	Job           *Job `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	Job *Job `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	// The model's columns that go into blocks. If empty, all of them.
+	Stored []int32 `protobuf:"varint,3,rep,packed,name=stored,proto3" json:"stored,omitempty"`
+	// The model's columns whose moments go into checkpoints.
+	Running       []int32 `protobuf:"varint,4,rep,packed,name=running,proto3" json:"running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -570,6 +574,20 @@ func (x *OpenRun) GetRun() string {
 func (x *OpenRun) GetJob() *Job {
 	if x != nil {
 		return x.Job
+	}
+	return nil
+}
+
+func (x *OpenRun) GetStored() []int32 {
+	if x != nil {
+		return x.Stored
+	}
+	return nil
+}
+
+func (x *OpenRun) GetRunning() []int32 {
+	if x != nil {
+		return x.Running
 	}
 	return nil
 }
@@ -1093,10 +1111,12 @@ const file_mixwell_v1_worker_service_proto_rawDesc = "" +
 	"\aGoodbye\"B\n" +
 	"\aWelcome\x127\n" +
 	"\theartbeat\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"\v\n" +
-	"\tHeartbeat\">\n" +
+	"\tHeartbeat\"p\n" +
 	"\aOpenRun\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12!\n" +
-	"\x03job\x18\x02 \x01(\v2\x0f.mixwell.v1.JobR\x03job\"\x9e\x02\n" +
+	"\x03job\x18\x02 \x01(\v2\x0f.mixwell.v1.JobR\x03job\x12\x16\n" +
+	"\x06stored\x18\x03 \x03(\x05R\x06stored\x12\x18\n" +
+	"\arunning\x18\x04 \x03(\x05R\arunning\"\x9e\x02\n" +
 	"\x05Lease\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\tR\x03run\x12)\n" +

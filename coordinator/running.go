@@ -1,0 +1,138 @@
+package coordinator
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mixwell/mixwell/coordinator/store"
+	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/block"
+	"github.com/mixwell/mixwell/shared/source"
+)
+
+// smallArray is the size up to which a running summary saves too little to be
+// worth losing the draws, which the verdict may be watching.
+const smallArray = 32
+
+// layout says which of a model's columns are stored, and which are kept as running
+// summaries. Without the latter it is empty, and all are stored.
+type layout struct{ stored, running []int32 }
+
+func layOut(columns []*mixwellv1.Column, arrays []string) (l layout, err error) {
+	if len(arrays) == 0 {
+		return l, nil
+	}
+	sizes := map[string]int{}
+	for i, c := range columns {
+		if array := arrayOf(c); c.Monitored && slices.Contains(arrays, array) {
+			l.running = append(l.running, int32(i))
+			sizes[array]++
+		}
+	}
+	for _, array := range arrays {
+		if sizes[array] == 0 {
+			return l, source.Errorf(source.Pos{File: "--running"}, "%s is not an array that the run keeps", array).
+				Hintf("name a whole array; if it is not a parameter, name it in --monitor too")
+		}
+	}
+	for i, c := range columns {
+		if !c.Monitored || sizes[arrayOf(c)] <= smallArray {
+			l.stored = append(l.stored, int32(i))
+		}
+	}
+	return l, nil
+}
+
+func arrayOf(c *mixwellv1.Column) string {
+	name, _, _ := strings.Cut(c.Name, "[")
+	return name
+}
+
+// storedOf picks the stored columns from a list that has that many items for each
+// of the model's.
+func storedOf[T any](l layout, all []T, each int) []T {
+	if l.running == nil || all == nil {
+		return all
+	}
+	some := make([]T, 0, each*len(l.stored))
+	for _, column := range l.stored {
+		some = append(some, all[int(column)*each:][:each]...)
+	}
+	return some
+}
+
+// trim cuts a release that has been checked down to the stored columns.
+func (l layout) trim(m *mixwellv1.Release) {
+	if s := m.Start; s != nil {
+		s.Columns = storedOf(l, s.Columns, block.Lanes)
+	}
+	if r := m.Report; r != nil {
+		r.Acceptance, r.Steps = storedOf(l, r.Acceptance, block.Lanes), storedOf(l, r.Steps, block.Lanes)
+	}
+}
+
+// tally is one chain's running summary of one variable.
+type tally struct{ draws, mean, squares float64 }
+
+// pool is a one-way analysis of variance, for chains of any lengths. The error of
+// the mean comes from the spread of the chains' means, so it allows for
+// autocorrelation. R-hat is neither split nor ranked.
+func pool(chains []tally) (mean, sd, mcse, rhat float64) {
+	var total, within, between float64
+	for _, c := range chains {
+		total += c.draws
+		mean += c.draws * (c.mean - chains[0].mean) // so that a constant comes out exact
+	}
+	mean = chains[0].mean + mean/total
+	for _, c := range chains {
+		within += c.squares
+		between += c.draws * (c.mean - mean) * (c.mean - mean)
+	}
+	m := float64(len(chains))
+	n, w, b := total/m, within/(total-m), between/(m-1)
+	return mean, math.Sqrt((within + between) / (total - 1)), math.Sqrt(b / total), math.Sqrt((n - 1 + b/w) / n)
+}
+
+// runningSummaries returns their file, and a note on it for the answer. Both are
+// empty if there are none, or some chain has no kept draw.
+func (r *run) runningSummaries(info *mixwellv1.RunInfo) (file []byte, note string) {
+	if r.layout.running == nil || info.BurninDraws == nil || info.StoredDraws <= info.GetBurninDraws() {
+		return nil, ""
+	}
+	var b bytes.Buffer
+	w := csv.NewWriter(&b)
+	_ = w.Write([]string{"variable", "mean", "sd", "mcse_mean", "rhat_unsplit"}) // a buffer cannot fail
+	o, checkpoints := r.job.Options, make([]*mixwellv1.Checkpoint, len(r.reports))
+	for pack := range checkpoints {
+		checkpoints[pack] = r.store.Checkpoint(pack)
+	}
+	chains, worst, worstName := make([]tally, o.Chains), 0.0, ""
+	for i, column := range r.layout.running {
+		for pack, at := range checkpoints {
+			m, draws := block.MomentsAt(at.Moments, i), block.Stored(at.Iteration, o.Thin)-info.GetBurninDraws()
+			for lane := range block.Live(pack, len(chains)) {
+				chains[pack*block.Lanes+lane] = tally{float64(draws), m.Mean[lane], m.Squares[lane]}
+			}
+		}
+		mean, sd, mcse, rhat := pool(chains)
+		row := []string{r.model.Columns[column].Name}
+		if rhat > worst {
+			worst, worstName = rhat, row[0]
+		}
+		for _, v := range []float64{mean, sd, mcse, rhat} {
+			row = append(row, strings.TrimPrefix(strconv.FormatFloat(v, 'g', -1, 64), "+"))
+		}
+		_ = w.Write(row)
+	}
+	w.Flush()
+	note = fmt.Sprintf("The running summaries of %s are in the run's %s. The verdict does not rest on them.", strings.Join(o.Running, ", "), store.RunningFile)
+	if worstName != "" {
+		note += fmt.Sprintf(" Their largest unsplit R-hat is %.3f, for %s.", worst, worstName)
+	}
+	return b.Bytes(), note
+}
