@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	firstShifts = 5   // lags up to 32, enough for most chains
-	maxShifts   = 45  // beyond about 350 lags the FFT is cheaper
+	firstShifts = 3   // lags up to 16, enough for most chains
+	maxShifts   = 81  // beyond about 640 lags the FFT is cheaper
 	tileRows    = 248 // with its transpose, a tile fills L1; no power of 2, whose rows would collide there
 )
 

@@ -247,3 +247,15 @@ func BenchmarkSample(b *testing.B) {
 		})
 	}
 }
+
+func TestScoresAreTheNormalQuantiles(t *testing.T) {
+	for _, draws := range []int{4, 256, 258, 20_000, 300_000} {
+		var table scoreTable
+		table.reset(draws)
+		for twice := 2; twice <= 2*draws; twice++ {
+			if got, want := table.of(0, twice-1), table.exact(twice); math.Abs(got-want) > 1e-11 {
+				t.Fatalf("twice the rank %d of %d: got %v, want %v", twice, draws, got, want)
+			}
+		}
+	}
+}

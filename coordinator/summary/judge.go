@@ -32,7 +32,7 @@ func (j *Judge) BurnedIn(ctx context.Context, r *Run) (Decision, error) {
 	over := spanOf(r.Total/2, r.Total, limit)
 	want := standard{rhat: burninRhat(len(subjects), r.Chains), drift: looseDrift, errors: r.driftErrors()}
 	checks := make([]*check, len(subjects))
-	return j.decide(ctx, r, subjects, checks, over, func(i int, x [][]float64) (bool, error) {
+	return j.decide(ctx, r, subjects, checks, over, over.from, func(i int, x [][]float64) (bool, error) {
 		checks[i] = quickCheck(subjects[i], x, want)
 		return checks[i].failed, nil
 	})
@@ -50,11 +50,15 @@ func burninRhat(columns, chains int) float64 {
 	return math.Sqrt(1 + (looseRhat*looseRhat-1)*largest(max(columns, few))/largest(few))
 }
 
-// Converged is Done exactly when Summarise would say converged, but stops at the
-// first variable that fails.
+// Converged is Done when Summarise would say converged, but stops at the first
+// variable that fails. On a long run it also waits if the latest draws alone put
+// the target ESS well out of reach, as they can after a chain has stuck for a time.
 func (j *Judge) Converged(ctx context.Context, r *Run) (Decision, error) {
 	e := newExamination(ctx, r, true)
-	d, err := j.decide(ctx, r, e.subjects, e.checks, e.kept, func(i int, x [][]float64) (bool, error) {
+	if d, err := j.screen(ctx, r, e.kept); err != nil || !d.Done {
+		return d, err
+	}
+	d, err := j.decide(ctx, r, e.subjects, e.checks, e.kept, e.kept.from, func(i int, x [][]float64) (bool, error) {
 		return e.examine(ctx, i, x)
 	})
 	if err != nil || !d.Done {
@@ -71,10 +75,32 @@ func (j *Judge) Converged(ctx context.Context, r *Run) (Decision, error) {
 	return d, nil
 }
 
+// screen spares most marks of a long run the sorting of all its draws.
+func (j *Judge) screen(ctx context.Context, r *Run, kept span) (Decision, error) {
+	const parts = 16
+	part := kept.draws() / parts
+	if part < fewestSampled {
+		return Decision{Done: true}, nil
+	}
+	subjects := r.columns(func(s *subject) bool { return s.reported && s.parameter() })
+	checks := make([]*check, len(subjects))
+	latest := span{kept.to - part*kept.stride, kept.to, kept.stride}
+	return j.decide(ctx, r, subjects, checks, latest, kept.from, func(i int, x [][]float64) (short bool, _ error) {
+		withSample(x, func(sample *diagnostics.Sample) {
+			ess := sample.ESSBulk() // whose relative standard error is about the root of 12/ess
+			short = parts*ess*(1+4*math.Sqrt(12/ess)) < r.TargetESS
+			rhat := sample.Rhat() // whose square exceeds 1 by less in a longer run
+			checks[i] = &check{rhat: math.Sqrt(1 + (rhat*rhat-1)/parts), bulk: parts * ess, failed: short}
+		})
+		return short, nil
+	})
+}
+
 var errFailed = errors.New("a variable failed")
 
-// decide is Done if no subject fails. The function fails sets checks[i].
-func (j *Judge) decide(ctx context.Context, r *Run, subjects []*subject, checks []*check, over span,
+// decide is Done if no subject fails over the span. The function fails sets
+// checks[i]. Whether there is hope is judged from the draws since the given one.
+func (j *Judge) decide(ctx context.Context, r *Run, subjects []*subject, checks []*check, over span, since int,
 	fails func(i int, x [][]float64) (bool, error),
 ) (Decision, error) {
 	if flawed := len(r.flaws()) > 0; flawed || over.draws() < fewestDraws {
@@ -100,7 +126,7 @@ func (j *Judge) decide(ctx context.Context, r *Run, subjects []*subject, checks 
 	d := Decision{Done: err == nil, Worst: worstOf(subjects, checks, true)}
 	if errors.Is(err, errFailed) {
 		j.suspect = subjects[slices.Index(failed, true)].name
-		d.Hopeless, err = r.hopeless(ctx, over.from)
+		d.Hopeless, err = r.hopeless(ctx, since)
 	}
 	if err != nil {
 		return Decision{}, err

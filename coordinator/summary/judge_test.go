@@ -160,3 +160,16 @@ func BenchmarkSummarise(b *testing.B) {
 		})
 	}
 }
+
+func TestALongRunIsScreenedButNotHeldBack(t *testing.T) {
+	for seed := range 3 * *seeds {
+		r := runOf(parameter("x", seeded(seed, 4, 8000).ar1(0.5)))
+		reached := summarised(t, r).GetWorst().GetEssBulk()
+		for _, factor := range []float64{1, 1.01, 2} {
+			r.TargetESS = factor * reached
+			if d, err := new(Judge).Converged(t.Context(), r); err != nil || d.Done != (factor == 1) || math.Abs(d.Worst.GetEssBulk()/reached-1) > 0.6 {
+				t.Errorf("seed %d, %v times the ESS: %v, %v", seed, factor, d, err)
+			}
+		}
+	}
+}

@@ -62,6 +62,14 @@ func newExamination(ctx context.Context, r *Run, haste bool) *examination {
 // examine takes in subject i's kept draws, and reports whether they rule out convergence.
 func (e *examination) examine(ctx context.Context, i int, x [][]float64) (failed bool, err error) {
 	s, out := e.subjects[i], &e.results[i]
+	// The log density has no row, and its loose standard needs no more draws than these.
+	if s.density() && !s.reported && len(x[0]) > 2*sampledDraws {
+		want, _ := e.run.standard(s)
+		if c := quickCheck(s, thinned(x, sampledDraws), want); !c.failed {
+			e.checks[i], out.startRatio = c, math.NaN()
+			return false, nil
+		}
+	}
 	withSample(x, func(sample *diagnostics.Sample) {
 		want, binding := e.run.standard(s)
 		c := checkDraws(s, x, sample, want, e.haste)
