@@ -12,7 +12,7 @@ import (
 
 // ordered sorts each lane of each instance of x, ties by position. It calls put
 // with each rank and the position that holds it, both from 0.
-func ordered(x tensor.T, put func(out []lanes.Row, lane, rank, position int, element float64)) tensor.T {
+func ordered(x tensor.T, put func(out []lanes.Row, lane, rank, position int)) tensor.T {
 	x, size := flat(x), x.Size()
 	r := &tape.Routine{In: []int{size}, Out: size, New: func(*lanes.Set) func([]lanes.Row, [][]lanes.Row) {
 		order := make([]int, size)
@@ -23,7 +23,7 @@ func ordered(x tensor.T, put func(out []lanes.Row, lane, rank, position int, ele
 				}
 				slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(in[0][i][lane], in[0][j][lane]), i-j) })
 				for rank, position := range order {
-					put(out, lane, rank, position, in[0][position][lane])
+					put(out, lane, rank, position)
 				}
 			}
 		}
@@ -31,9 +31,14 @@ func ordered(x tensor.T, put func(out []lanes.Row, lane, rank, position int, ele
 	return x.With(r.Apply(x.N, x.V))
 }
 
+// sorted picks the elements in their order, so that gradients can pass through.
 func sorted(x tensor.T) tensor.T {
-	t := ordered(x, func(out []lanes.Row, lane, rank, _ int, element float64) { out[rank][lane] = element })
-	return t.With(t.V.Within(x.V.Span()))
+	order := ordered(x, func(out []lanes.Row, lane, rank, position int) { out[rank][lane] = float64(position) })
+	starts := make([]float64, x.N*x.Size())
+	for i := range starts {
+		starts[i] = float64(i - i%x.Size())
+	}
+	return order.With(tape.Pick(flat(x).V, len(starts), order.V.Add(tape.Floats(starts))).Within(x.V.Span()))
 }
 
 func positions(t tensor.T) tensor.T {
@@ -50,7 +55,7 @@ func init() {
 	define(&Function{
 		Name: "order", Params: []string{"x"}, Shape: asVector,
 		Eval: func(args []tensor.T) tensor.T {
-			return positions(ordered(args[0], func(out []lanes.Row, lane, rank, position int, _ float64) {
+			return positions(ordered(args[0], func(out []lanes.Row, lane, rank, position int) {
 				out[rank][lane] = float64(position + 1)
 			}))
 		},
@@ -73,7 +78,7 @@ func init() {
 				own := tensor.Scalar(flat(args[0]).At(args[1].V))
 				return tensor.Scalar(tensor.Zip(value.LessEq, args[0], own).Sum()).Where(own.V.Equal(own.V))
 			}
-			return positions(ordered(args[0], func(out []lanes.Row, lane, rank, position int, _ float64) {
+			return positions(ordered(args[0], func(out []lanes.Row, lane, rank, position int) {
 				out[position][lane] = float64(rank + 1)
 			}))
 		},

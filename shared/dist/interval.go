@@ -40,7 +40,7 @@ var Beta = define(&Dist{
 	},
 })
 
-func logBeta(a, b value) value { return a.Lgamma().Add(b.Lgamma()).Sub(a.Add(b).Lgamma()) }
+func logBeta(a, b value) value { return a.Lgamma().Add(b.Lgamma()).Sub(lgammaFromBelow(a.Add(b))) }
 
 var betaLower = function(func(x []float64) float64 { return special.LogBetaLower(x[0], x[1], x[2]) })
 

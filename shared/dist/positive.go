@@ -19,8 +19,14 @@ var Gamma = define(&Dist{
 	draw:       func(r tape.Random, p Args) value { return offZero(GammaDraw(r, p[0].V).Div(p[1].V)) },
 })
 
+// With shapes beyond about 1e13 a log density is a difference of huge terms, and
+// its rounding errors make spikes that would trap a chain. These two lean by a
+// little more than those errors, so that the density fades out there instead.
+func lgammaFromBelow(a value) value { return a.Lgamma().Times(1 - 0x1p-49) }
+func lgammaFromAbove(a value) value { return a.Lgamma().Times(1 + 0x1p-49) }
+
 func gammaDensity(x, a, b value) value {
-	return a.Mul(b.Log()).Sub(a.Lgamma()).Add(a.Plus(-1).MulZero(x.Log())).Sub(b.Mul(x))
+	return a.Mul(b.Log()).Sub(lgammaFromAbove(a)).Add(a.Plus(-1).MulZero(x.Log())).Sub(b.Mul(x))
 }
 
 var (
@@ -144,7 +150,7 @@ var _ = define(&Dist{
 	support: fromZero,
 	logDensity: scalar(func(x value, p Args) value {
 		r, lambda, b := p.three()
-		constant := b.Log().Add(b.Mul(r).Mul(lambda.Log())).Sub(r.Lgamma())
+		constant := b.Log().Add(b.Mul(r).Mul(lambda.Log())).Sub(lgammaFromAbove(r))
 		return constant.Add(b.Mul(r).Plus(-1).MulZero(x.Log())).Sub(power(lambda.Mul(x), b))
 	}),
 	tails: func(x value, p Args) (lower, upper value) { return gammaTails(p[0].V, power(p[1].V.Mul(x), p[2].V)) },

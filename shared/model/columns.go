@@ -71,7 +71,7 @@ func (m *Model) monitored(names []string) ([]int32, error) {
 		}
 		some, err := m.selection("--monitor", name)
 		if err == nil && len(some) == 0 {
-			err = source.Errorf(source.Pos{File: "--monitor"}, "%s has no elements that the model defines", name)
+			err = source.Errorf(source.Pos{File: "--monitor"}, "%s has no elements that the model defines", name).Hintf("check the bounds of the loop that defines it")
 		}
 		elements, faults = append(elements, some...), append(faults, listOf(err)...)
 	}

@@ -58,6 +58,10 @@ func Compile(job *mixwellv1.Job) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(file.DataFiles) > 0 && len(given) == 0 {
+		return nil, source.Errors{source.Errorf(source.Pos{File: m.name}, "the model's header names data files, but a model cannot open files").
+			Hintf("give them with --data")}
+	}
 	if m.Graph, err = graph.Compile(file, given); err != nil {
 		return nil, m.Quote(err)
 	}
@@ -113,24 +117,29 @@ func (m *Model) chooseSampler() error {
 
 // readSteps lets the step of an element override that of its whole variable.
 func (m *Model) readSteps(steps map[string]float64) error {
-	const option = "--step"
+	var faults source.Errors
 	m.Steps = map[int32]float64{}
 	for _, name := range slices.Sorted(maps.Keys(steps)) {
-		elements, err := m.selection(option, name)
-		if err != nil {
-			return err
-		}
-		if d := steps[name]; !(d > 0) || math.IsInf(d, 1) {
-			return source.Errorf(source.Pos{File: option}, "the step of %s is %g, but must be positive", name, d)
-		}
-		elements = slices.DeleteFunc(elements, func(element int32) bool { return !m.isContinuous(element) })
-		if len(elements) == 0 {
-			return source.Errorf(source.Pos{File: option}, "%s is not a continuous parameter, so it has no step", name).
-				Hintf("name an unobserved node on the left of a ~")
-		}
-		for _, slot := range m.Graph.Slots(elements) {
-			m.Steps[slot] = steps[name]
-		}
+		faults = append(faults, listOf(m.readStep(name, steps[name]))...)
+	}
+	return faults.Err()
+}
+
+func (m *Model) readStep(name string, d float64) error {
+	option := source.Pos{File: "--step"}
+	elements, err := m.selection(option.File, name)
+	if err != nil {
+		return err
+	}
+	if !(d > 0) || math.IsInf(d, 1) {
+		return source.Errorf(option, "the step of %s is %g, but must be positive", name, d).Hintf("try about three of its posterior standard deviations")
+	}
+	elements = slices.DeleteFunc(elements, func(element int32) bool { return !m.isContinuous(element) })
+	if len(elements) == 0 {
+		return source.Errorf(option, "%s is not a continuous parameter, so it has no step", name).Hintf("name an unobserved node on the left of a ~")
+	}
+	for _, slot := range m.Graph.Slots(elements) {
+		m.Steps[slot] = d
 	}
 	return nil
 }

@@ -36,6 +36,7 @@ type Plan struct {
 	// sums adds up the state over those iterations, if the deviance is kept.
 	sums     *tape.Array
 	addState *tape.Program
+	peaks    *tape.Array
 	flat     []int32
 	escapes  *tape.Array // for each of flat, what probe.Escape found
 }
@@ -49,6 +50,7 @@ func NewPlan(m *model.Model, set *lanes.Set) (*Plan, error) {
 	p := &Plan{model: m, set: set, kernels: kernels, finder: start.NewFinder(m, kernels), whole: kernels.Whole(), flat: probe.Flat(m.Graph)}
 	module := kernels.Module
 	p.columns, p.counted, p.escapes = module.Scratch(len(m.Columns)), module.Saved(1), module.Saved(len(p.flat))
+	p.peaks = module.Saved(2 * lanes.Width)
 	p.record = module.Compile(p.columns.Set(p.columnValues()))
 	if m.KeepsDeviance() {
 		p.sums = module.Saved(kernels.State.Len())
@@ -118,13 +120,14 @@ func (p *Pack) Start(ctx context.Context, chains [lanes.Width]Chain) (*mixwellv1
 	kernels := p.plan.kernels
 	p.r.Clear()
 	p.reset(chains)
-	wild, err := p.plan.finder.Find(ctx, p.r, p.plan.set, chains)
+	found, err := p.plan.finder.Find(ctx, p.r, p.plan.set, chains)
 	if err == nil && chains[0].Index == 0 { // the answer is the same for every pack
-		err = p.probe(ctx, wild)
+		err = p.probe(ctx, found.Wild)
 	}
 	if err != nil {
 		return nil, err
 	}
+	p.expect(found.Peaks)
 	p.r.Advance(0, 0)
 	kernels.Sweep.Begin(p.r)
 	return p.describeStart(), nil
@@ -159,6 +162,7 @@ func (p *Pack) Step(tuning bool) {
 	switch {
 	case !tuning:
 		p.r.Rows(plan.counted)[0][0]++
+		p.noteVisits()
 		if plan.sums != nil {
 			p.r.Run(plan.addState)
 		}

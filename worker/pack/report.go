@@ -82,11 +82,13 @@ func (p *Pack) flaws() []*mixwellv1.Flaw {
 	const most = 10
 	g, kernels := p.plan.model.Graph, p.plan.kernels
 	var flaws []*mixwellv1.Flaw
-	add := func(element int32, evidence, advice string) {
+	add := func(element int32, evidence, advice string) *mixwellv1.Flaw {
 		name := g.ElementName(element)
+		flaw := &mixwellv1.Flaw{Variable: name, Evidence: evidence, Advice: advice}
 		if len(flaws) < most && !slices.ContainsFunc(flaws, func(f *mixwellv1.Flaw) bool { return f.GetVariable() == name }) {
-			flaws = append(flaws, &mixwellv1.Flaw{Variable: name, Evidence: evidence, Advice: advice})
+			flaws = append(flaws, flaw)
 		}
+		return flaw
 	}
 	for k, element := range p.plan.flat {
 		side, name, slot := p.r.Rows(p.plan.escapes)[k][0], g.ElementName(element), g.Slot(element)
@@ -100,6 +102,14 @@ func (p *Pack) flaws() []*mixwellv1.Flaw {
 		add(element, fmt.Sprintf("The posterior is improper: its density does not vanish fast enough as %s tracks off to %g.", name, end),
 			fmt.Sprintf("Replace the flat prior of %s at %v with a proper one; for a group's spread, put a half-normal or a bounded uniform prior on its standard deviation.",
 				name, g.BatchOf(g.Owner(element)).Pos()))
+	}
+	const patience = 3000 // kept iterations, after which a mode is given up
+	counted := p.r.Rows(p.plan.counted)[0][0]
+	for _, peak := range p.unvisited() {
+		name := g.ElementName(g.Free[peak.Slot])
+		add(g.Free[peak.Slot], fmt.Sprintf("The posterior has separate modes: one of real mass lies near %s = %.4g, and the kept draws of some chains never go there.", name, (peak.Low+peak.High)/2),
+			fmt.Sprintf("The weights of the modes cannot be read from these draws. If only one makes sense, confine %s to it with T(,); otherwise sample each in a run of its own.", name)).
+			MayPass = counted < patience
 	}
 	for slot, row := range p.r.Rows(kernels.State) {
 		if !kernels.Walked[slot] {

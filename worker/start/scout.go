@@ -88,9 +88,9 @@ type mode struct {
 	climb   lanes.Row // what the density still gained while the mode was measured
 }
 
+// scoutMode sets out from the state, with steps that suit the widths.
 func (s *search) scoutMode() (mode, error) {
 	r := s.r
-	r.Run(s.wild.widths)
 	r.Fill(s.plan.Step, 0)
 	r.Moved()
 	s.plan.Scout.Begin(r)
@@ -141,6 +141,17 @@ func heaviest(modes []mode, lane int) mode {
 	return slices.MaxFunc(modes, func(a, b mode) int { return cmp.Compare(a.logMass[lane], b.logMass[lane]) })
 }
 
+// heaviestOfEach gives the state and widths of each lane's heaviest mode.
+func (s *search) heaviestOfEach(modes []mode) mode {
+	each := mode{state: slices.Clone(s.state), width: slices.Clone(s.state)}
+	for lane := range s.chains {
+		m := heaviest(modes, lane)
+		take(each.state, m.state, only(lane))
+		take(each.width, m.width, only(lane))
+	}
+	return each
+}
+
 // trapped reports whether some lane has only come to rest in modes that are
 // nothing beside another lane's. It then searches on; it never takes the other's.
 func (s *search) trapped(modes []mode) bool {
@@ -164,11 +175,9 @@ func (s *search) choose(modes []mode) {
 		if c.Index%2 == 1 {
 			chosen = mostUnusual(worthy, lane)
 		}
-		var only laneSet
-		only[lane] = true
-		take(s.state, chosen.state, only)
-		take(s.r.Rows(s.plan.Centre), chosen.centre, only)
-		take(s.r.Rows(s.plan.Width), chosen.width, only)
+		take(s.state, chosen.state, only(lane))
+		take(s.r.Rows(s.plan.Centre), chosen.centre, only(lane))
+		take(s.r.Rows(s.plan.Width), chosen.width, only(lane))
 	}
 }
 

@@ -49,6 +49,7 @@ type Finder struct {
 	whole *kernel.Density
 	wild  wild
 	scout scout
+	scan  scan
 	throw throw
 	// repairer is built only if wild points keep missing the support.
 	repairer func() *repairer
@@ -57,13 +58,18 @@ type Finder struct {
 // NewFinder adds the search's programs to p.
 func NewFinder(m *model.Model, p *plan.Plan) *Finder {
 	f := &Finder{model: m, plan: p, whole: p.Whole()}
-	f.wild, f.scout, f.throw = newWild(p), newScout(p), newThrow(p)
+	f.wild, f.scout, f.scan, f.throw = newWild(p), newScout(p), newScan(p), newThrow(p)
 	f.repairer = sync.OnceValue(func() *repairer { return newRepairer(p) })
 	return f
 }
 
 // laneSet is some of a pack's lanes.
 type laneSet [lanes.Width]bool
+
+func only(lane int) (s laneSet) {
+	s[lane] = true
+	return s
+}
 
 func (s laneSet) all() bool { return !slices.Contains(s[:], false) }
 
@@ -75,16 +81,23 @@ type search struct {
 	set    *lanes.Set
 	chains [lanes.Width]Chain
 	state  []lanes.Row
-	first  []lanes.Row
+	found  Findings
 	clock  int64 // counts down, so that no random number of the run is used here
 	// repaired is set once wild points alone have proved not to be enough.
 	repaired *repair
 }
 
-// Find sets the state of r, and the widths that kernels begin from. It also
-// returns the valid points from which the lanes first set out. If there is no
-// valid start, the error is a source.Errors that names a node.
-func (f *Finder) Find(ctx context.Context, r *kernel.Runner, set *lanes.Set, chains [lanes.Width]Chain) ([]lanes.Row, error) {
+// Findings is what a search has learnt besides the starts.
+type Findings struct {
+	// Wild is the valid points from which the lanes first set out.
+	Wild []lanes.Row
+	// Peaks are modes of comparable mass, with a valley between them, at most two a lane.
+	Peaks []Peak
+}
+
+// Find sets the state of r, and the widths that kernels begin from. If there is
+// no valid start, the error is a source.Errors that names a node.
+func (f *Finder) Find(ctx context.Context, r *kernel.Runner, set *lanes.Set, chains [lanes.Width]Chain) (*Findings, error) {
 	s := &search{Finder: f, ctx: ctx, r: r, set: set, state: r.Rows(f.plan.State)}
 	defer func(own [lanes.Width]uint64) { r.Seeds = own }(r.Seeds)
 	for lane, c := range chains {
@@ -96,6 +109,13 @@ func (f *Finder) Find(ctx context.Context, r *kernel.Runner, set *lanes.Set, cha
 	if err != nil {
 		return nil, err
 	}
+	other, found, err := s.otherPeak(s.heaviestOfEach(modes))
+	if err != nil {
+		return nil, err
+	}
+	if found {
+		modes = append(modes, other)
+	}
 	s.choose(modes)
 	s.throwOut(f.throw.fromMode, laneSet{})
 	if len(f.model.Inits) > 0 {
@@ -106,7 +126,7 @@ func (f *Finder) Find(ctx context.Context, r *kernel.Runner, set *lanes.Set, cha
 	s.tick(0)
 	f.plan.Forward.Step(r)
 	r.Moved()
-	return s.first, nil
+	return &s.found, nil
 }
 
 func (s *search) tick(gain float64) {
@@ -166,6 +186,7 @@ func (s *search) explore() ([]mode, error) {
 		if err := s.beginWild(len(modes), modes); err != nil {
 			return nil, err
 		}
+		s.r.Run(s.wild.widths)
 		m, err := s.scoutMode()
 		if err != nil {
 			return nil, err
@@ -209,7 +230,7 @@ func (s *search) beginWild(restart int, earlier []mode) error {
 		done[lane] = !ok
 	}
 	if restart == 0 {
-		s.first = slices.Clone(s.state)
+		s.found.Wild = slices.Clone(s.state)
 	} else {
 		take(s.state, earlier[0].state, done)
 	}
@@ -243,6 +264,7 @@ func (s *search) disperseAround() error {
 	ok := s.retry(laneSet{}, anyDensity, 1, func(int) { s.r.Run(s.throw.offBounds) })
 	take(before, s.state, ok)
 	copy(s.state, before)
+	s.r.Run(s.wild.widths)
 	if _, err := s.scoutMode(); err != nil {
 		return err
 	}

@@ -834,7 +834,9 @@ type Flaw struct {
 	// What was found, as a sentence.
 	Evidence string `protobuf:"bytes,2,opt,name=evidence,proto3" json:"evidence,omitempty"`
 	// What to try, as a sentence.
-	Advice        string `protobuf:"bytes,3,opt,name=advice,proto3" json:"advice,omitempty"`
+	Advice string `protobuf:"bytes,3,opt,name=advice,proto3" json:"advice,omitempty"`
+	// Whether more draws could make it go away.
+	MayPass       bool `protobuf:"varint,4,opt,name=may_pass,json=mayPass,proto3" json:"may_pass,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -888,6 +890,13 @@ func (x *Flaw) GetAdvice() string {
 		return x.Advice
 	}
 	return ""
+}
+
+func (x *Flaw) GetMayPass() bool {
+	if x != nil {
+		return x.MayPass
+	}
+	return false
 }
 
 var File_mixwell_v1_model_proto protoreflect.FileDescriptor
@@ -960,11 +969,12 @@ const file_mixwell_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"node_means\x18\x04 \x03(\x01R\tnodeMeans\x12\x16\n" +
 	"\x06method\x18\x05 \x01(\tR\x06method\x12 \n" +
-	"\vdivergences\x18\x06 \x03(\x03R\vdivergences\"V\n" +
+	"\vdivergences\x18\x06 \x03(\x03R\vdivergences\"q\n" +
 	"\x04Flaw\x12\x1a\n" +
 	"\bvariable\x18\x01 \x01(\tR\bvariable\x12\x1a\n" +
 	"\bevidence\x18\x02 \x01(\tR\bevidence\x12\x16\n" +
-	"\x06advice\x18\x03 \x01(\tR\x06advice*z\n" +
+	"\x06advice\x18\x03 \x01(\tR\x06advice\x12\x19\n" +
+	"\bmay_pass\x18\x04 \x01(\bR\amayPass*z\n" +
 	"\n" +
 	"ColumnKind\x12\x1b\n" +
 	"\x17COLUMN_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
