@@ -22,7 +22,7 @@ const (
 	// Each point of the grid is further out than the last by this factor. Lanes
 	// shift their grids, so together they are finer still.
 	gridRatio  = 1.06
-	gridPoints = 240 // on each side: a million times the first distance
+	gridPoints = 300 // on each side, from a fiftieth of the mode's width to a million widths
 	scanBudget = 12_000_000
 	// leastValley is how far the log density must dip for a rise to count as a peak.
 	leastValley = 2
@@ -49,6 +49,7 @@ func newScan(p *plan.Plan) scan {
 type summit struct {
 	slot            int32
 	offset, density float64
+	breadth         *float64 // of the mode that it was seen from, along the same line
 }
 
 // otherPeak scouts the best second peak that each lane can see from a mode.
@@ -60,11 +61,12 @@ func (s *search) otherPeak(m mode) (other mode, found bool, err error) {
 	s.r.Run(s.scan.program)
 	_, heights := s.valid()
 	for _, slot := range s.scan.slots {
+		var breadths lanes.Row
 		for _, side := range []float64{-1, 1} {
 			for lane, c := range s.chains {
-				offsets[slot][lane] = side * m.width[slot][lane] * (1 + c.Dispersion)
+				offsets[slot][lane] = side * m.width[slot][lane] * (1 + c.Dispersion) / 50
 			}
-			s.walkOut(slot, &peaks)
+			s.walkOut(slot, heights, &breadths, &peaks)
 		}
 		offsets[slot] = lanes.Row{}
 	}
@@ -96,33 +98,38 @@ type Peak struct {
 func (s *search) notePeaks(m mode, lane int, height float64, other *summit) {
 	const sameOrder = 4
 	slot, scale := other.slot, s.plan.FreeScale([]int32{other.slot})
-	here, width, spacing := scale.Free(num(m.state[slot][lane])), m.width[slot][lane], math.Abs(other.offset)*(gridRatio-1)
+	here, spacing := scale.Free(num(m.state[slot][lane])), math.Abs(other.offset)*(gridRatio-1)
 	logMass := func(u value, density, length float64) float64 {
 		return scale.LogSlope(scale.Own(u)).Add(num(length).Log()).At(0) + density
 	}
 	there := here.Plus(other.offset)
-	if !(math.Abs(logMass(here, height, 3*width)-logMass(there, other.density, spacing)) < sameOrder) {
+	if !(math.Abs(logMass(here, height, *other.breadth/2)-logMass(there, other.density, spacing)) < sameOrder) {
 		return
 	}
 	note := func(u value, reach float64) {
 		ends := scale.Own(tape.Floats([]float64{-reach, reach}).Add(u))
 		s.found.Peaks = append(s.found.Peaks, Peak{slot, ends.At(0), ends.At(1)})
 	}
-	note(here, 2*width)
+	note(here, *other.breadth)
 	note(there, 2*spacing)
 }
 
-func (s *search) walkOut(slot int32, peaks *[lanes.Width]*summit) {
+// walkOut adds to breadths how far each lane gets before its first valley. A
+// scout's own width will not do, since it may have leapt between the modes.
+func (s *search) walkOut(slot int32, heights lanes.Row, breadths *lanes.Row, peaks *[lanes.Width]*summit) {
 	offset, valley := &s.r.Rows(s.scan.offset)[slot], tape.Uniformly(math.Inf(1))
 	for range gridPoints {
 		s.r.Run(s.scan.program)
 		ok, densities := s.valid()
 		for lane, density := range densities {
+			if valley[lane] > heights[lane]-leastValley {
+				breadths[lane] += math.Abs(offset[lane]) * (gridRatio - 1)
+			}
 			switch best := peaks[lane]; {
 			case !ok[lane]:
 				valley[lane] = math.Inf(-1)
 			case density > valley[lane]+leastValley && (best == nil || density > best.density):
-				peaks[lane] = &summit{slot, offset[lane], density}
+				peaks[lane] = &summit{slot, offset[lane], density, &breadths[lane]}
 			default:
 				valley[lane] = min(valley[lane], density)
 			}
