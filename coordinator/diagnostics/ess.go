@@ -29,6 +29,9 @@ func (s *Sample) essQuantile(p float64) float64 {
 		return math.NaN()
 	}
 	limit := s.Quantile(p)
+	if ess, ended := s.essBelow(limit); ended {
+		return ess
+	}
 	s.spare = resize(s.spare, len(s.value))
 	for i, v := range s.value {
 		below := 0
@@ -51,29 +54,38 @@ func (s *Sample) ESSMean() float64 {
 	return s.ess(s.value, &s.rest, 0, 2*s.chains)
 }
 
-// ess returns the effective size of a series over the halves from to to-1. It
-// asks for more lags only while their sum has not ended.
+// ess returns the effective size of a series over the halves from to to-1.
 func (s *Sample) ess(series []float64, h *halves, from, to int) float64 {
+	s.lags.reset(series, s.half)
+	for i := from; i < to; i++ {
+		if h.variance[i] > 0 {
+			s.lags.add(s.streaksOf(i), h.mean[i])
+		}
+	}
+	ess, _ := s.effective(h, from, to, s.lags.extend)
+	return ess
+}
+
+// streaksOf returns the streak of each draw of half h.
+func (s *Sample) streaksOf(h int) []int32 { return s.streakOf[h/2*s.draws+s.halfStart(h):][:s.half] }
+
+// effective asks extend for the sums of ever more lags, while their sum has not
+// ended. It fails if extend gives up and returns none.
+func (s *Sample) effective(h *halves, from, to int, extend func() []float64) (ess float64, ended bool) {
 	within, ofMeans := h.variances(from, to)
 	n := float64(s.half)
 	variance := within*(n-1)/n + ofMeans
 	if s.half < 3 || !(variance > 0) || math.IsInf(variance, 1) {
-		return math.NaN()
-	}
-	s.lags.reset(series, s.half)
-	for i := from; i < to; i++ {
-		if h.variance[i] > 0 {
-			s.lags.add(s.streakOf[i/2*s.draws+s.halfStart(i):][:s.half], h.mean[i])
-		}
+		return math.NaN(), true
 	}
 	draws := n * float64(to-from)
-	for {
-		sums := s.lags.extend()
+	for sums := extend(); sums != nil; sums = extend() {
 		rho := func(lag int) float64 { return 1 - (within-sums[lag]/draws)/variance }
 		if tau, ended := autocorrelationTime(rho, len(sums), s.half); ended {
-			return draws / max(tau, 1/math.Log10(draws))
+			return draws / max(tau, 1/math.Log10(draws)), true
 		}
 	}
+	return 0, false
 }
 
 // autocorrelationTime sums Geyer's initial monotone sequence for chains of n

@@ -12,8 +12,8 @@ const (
 	digitMask = 1<<digitBits - 1
 )
 
-// sort fills s.sorted. It radix-sorts on the leading 32 bits in which the values
-// differ, then compares the few that those bits leave tied.
+// sort fills s.sorted. It radix-sorts on two or three digits that keep the order of
+// the values, then compares the few that those leave tied.
 func (s *Sample) sort() {
 	n := len(s.value)
 	s.sorted = resize(s.sorted, n)
@@ -34,20 +34,46 @@ func (s *Sample) sort() {
 	}
 	s.finite = low > orderedBits(math.Inf(-1)) && high < orderedBits(math.Inf(1))
 
-	shift := max(bits.Len64(high-low)-32, 0) & 63
 	var counts [3][1 << digitBits]int32
-	for i, key := range keys {
-		key = (key - low) >> shift
-		keys[i] = key<<32 | uint64(i)
-		counts[0][key&digitMask]++
-		counts[1][key>>digitBits&digitMask]++
-		counts[2][key>>(2*digitBits)&digitMask]++
+	digits := 2
+	if s.finite && s.evenKeys(spare, fromOrderedBits(low), fromOrderedBits(high), &counts) {
+		keys, spare = spare, keys
+	} else { // the leading 32 bits in which the values differ
+		digits, counts = 3, [3][1 << digitBits]int32{}
+		shift := max(bits.Len64(high-low)-32, 0) & 63
+		for i, key := range keys {
+			key = (key - low) >> shift
+			keys[i] = key<<32 | uint64(i)
+			counts[0][key&digitMask]++
+			counts[1][key>>digitBits&digitMask]++
+			counts[2][key>>(2*digitBits)&digitMask]++
+		}
 	}
-	for digit := range counts {
+	for digit := range digits {
 		distribute(spare, keys, &counts[digit], 32+digit*digitBits)
 		keys, spare = spare, keys
 	}
 	s.gather(keys)
+}
+
+// evenKeys cuts the range into equal parts, numbered by two digits, and reports
+// whether that leaves few ties. It does not for heavy tails, or for very many draws.
+func (s *Sample) evenKeys(keys []uint64, low, high float64, counts *[3][1 << digitBits]int32) bool {
+	scale := (1<<(2*digitBits) - 1) / (high - low)
+	if len(keys) > 1<<18 || !(scale > 0) || math.IsInf(scale, 1) {
+		return false
+	}
+	for i, v := range s.value {
+		key := uint64(int64((v - low) * scale))
+		keys[i] = key<<32 | uint64(i)
+		counts[0][key&digitMask]++
+		counts[1][key>>digitBits&digitMask]++
+	}
+	return slices.Max(counts[1][:]) <= 1<<digitBits/4
+}
+
+func fromOrderedBits(key uint64) float64 {
+	return math.Float64frombits(key ^ (uint64(int64(^key)>>63) | 1<<63))
 }
 
 // orderedBits maps floats to integers that sort in the same order.
@@ -88,7 +114,11 @@ func (s *Sample) gather(keys []uint64) {
 		for to < len(keys) && keys[to]>>32 == keys[i]>>32 {
 			to++
 		}
-		slices.SortFunc(sorted[from:to], func(a, b entry) int { return cmp.Compare(a.value, b.value) })
+		if to-from == 2 {
+			sorted[from], sorted[i] = sorted[i], sorted[from]
+		} else {
+			slices.SortFunc(sorted[from:to], func(a, b entry) int { return cmp.Compare(a.value, b.value) })
+		}
 		i = to
 	}
 	total := int32(0)

@@ -71,7 +71,7 @@ func Read(paths []string) (r *summary.Run, warnings []string, err error) {
 		case isCODAChain(top):
 			codaChains = append(codaChains, f)
 		default:
-			some, err := readTable(f)
+			some, err := readTable(f, func(warning string) { warnings = append(warnings, warning) })
 			if err != nil {
 				return nil, nil, err
 			}

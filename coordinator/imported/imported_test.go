@@ -58,6 +58,7 @@ func TestEveryFormatGivesTheSameDraws(t *testing.T) {
 		"burn-in flagged":        {"from 1 by 1, burn-in 1: x[[7 8]]", []string{".chain,.iteration,.burnin,x\n1,1,1,7\n1,2,0,8\n"}},
 		"a variable called draw": {"from 1 by 1, burn-in 0: draw[[0.5 0.25]]", []string{"draw\n0.5\n0.25\n"}},
 		"no last line break":     {"from 1 by 1, burn-in 0: x[[1 2]]f1 does not end in a line break: check that its last number is not cut off", []string{"x\n1\n2"}},
+		"a column of notes":      {"from 1 by 1, burn-in 0: x[[7 8]]the column \"note\" of f1 holds text, and is left out", []string{"iter,x,note\n1,7,ok\n2,8,ok\n"}},
 		"CmdStan": {"from 1 by 2, burn-in 1: lp__[[-9 -1 -2]] b[1,2][[7 NaN +Inf]] diverged [1]",
 			[]string{stan + "-9,1,0,7\n# Adaptation terminated\n# 0.1, 0.2\n-1,1,0,nan\n-2,0,0,inf\n#\n#  Elapsed Time: 1 seconds\n"}},
 	} {
@@ -81,6 +82,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		"f2: the chain has 3 lines, but f1 lists 4":                          {index, coda1[:len(coda1)-5]},
 		"f2:3:1: this is iteration 15, where f1 leads to expect 11":          {index, "11 1\n13 2\n15 3\n11 4\n"},
 		`f1:2:1: "s" has 3 draws, but "b" has 2`:                             {"b 1 2\ns 3 5\n", coda1},
+		`f1:8:1: lp__ holds "#REF!"`:                                         {stan + "1,0,0,7\n#REF!,0,0,7\n1,0,0,7\n"},
 		"there is no index":                                                  {coda1},
 		"there are no chains":                                                {index},
 		"no further than warm-up":                                            {stan + "1,0,0,7\n"},

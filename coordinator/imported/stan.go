@@ -3,6 +3,7 @@ package imported
 import (
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 const stanDensity, stanDivergent = "lp__", "divergent__"
@@ -20,8 +21,8 @@ func withoutComments(f file) (file, stanSettings) {
 	var table strings.Builder
 	table.Grow(len(f.text))
 	for line := range strings.Lines(f.text) {
-		// A spreadsheet pads a comment with separators, and may quote it.
-		if comment, ok := strings.CutPrefix(strings.TrimLeft(line, `" `), "#"); ok {
+		// A spreadsheet pads a comment with separators, may quote it, and writes errors such as #N/A.
+		if comment, ok := strings.CutPrefix(strings.TrimLeft(line, `" `), "#"); ok && strings.IndexFunc(comment, unicode.IsUpper) != 0 {
 			words := strings.FieldsFunc(comment, func(r rune) bool { return strings.ContainsRune(" =,;\"\t\n", r) })
 			if len(words) > 1 && settings[words[0]] == "" {
 				settings[words[0]] = words[1]

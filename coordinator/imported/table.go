@@ -3,6 +3,7 @@ package imported
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -39,9 +40,10 @@ type table struct {
 	*data.Table
 	column    [roles]int // -1 if there is none
 	variables []int
+	texts     []string // the headings of columns that hold text
 }
 
-func readTable(f file) ([]*chain, error) {
+func readTable(f file, warn func(string)) ([]*chain, error) {
 	f, stan := withoutComments(f)
 	if method := stan["method"]; method != "" && !strings.HasPrefix(method, "sampl") {
 		return nil, f.errorf(0, "this is the output of Stan's method %q, not a Markov chain", method)
@@ -60,6 +62,9 @@ func readTable(f file) ([]*chain, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range t.texts {
+		warn(fmt.Sprintf("the column %q of %s holds text, and is left out", name, f.name))
 	}
 	chains, err := t.chains(f.name)
 	if err == nil && stan != nil {
@@ -86,9 +91,13 @@ func (t *table) sortColumns() error {
 			}
 		}
 	}
+	// Otherwise text may be all that tells chains, or variables, apart.
+	ordered := t.column[iterationRole] >= 0 || t.column[divergentRole] >= 0
 	for i, a := range t.Columns {
 		switch r := slices.Index(t.column[:], i); {
 		case r < 0 && (isRowNames(a) || strings.HasSuffix(a.Name, "__") && a.Name != stanDensity):
+		case r < 0 && a.Levels != nil && ordered:
+			t.texts = append(t.texts, a.Name)
 		case a.NotNumeric != nil && (a.Levels == nil || r != int(chainRole)):
 			if a.Levels != nil {
 				a.NotNumeric.Hint = "a table of draws has a row for each draw, and a column of numbers for each variable"
@@ -187,7 +196,7 @@ func (t *table) sortRows(rows []int, order int) error {
 	for i := 1; i < len(rows); i++ {
 		if by.Values[rows[i]] == by.Values[rows[i-1]] {
 			return t.Errorf(rows[i], order, "%s %v comes twice in one chain", by.Name, by.Values[rows[i]]).
-				Hintf("remove the repeated row or, if it begins another chain, number the chains in a column .chain")
+				Hintf("give each draw one row, with a column of numbers for each variable, and number the chains in a column .chain")
 		}
 	}
 	return nil

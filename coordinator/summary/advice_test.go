@@ -134,3 +134,17 @@ func TestStoppingOnAnExpressionsError(t *testing.T) {
 		}
 	}
 }
+
+func TestDetailCopesWithAnyDraws(t *testing.T) {
+	for _, chains := range []int{1, 2, 20} {
+		for _, draws := range []int{0, 1, 2, 3, 5, 8, 21, 52, 240} {
+			s := seeded(draws, chains, draws)
+			r := runOf(parameter("x", s.metropolis()), derived("c", s.constant(1)), derived("nan", pointwise(s, math.Log)),
+				derived("huge", pointwise(s, func(v float64) float64 { return v * 1e300 })), derived("apart", apart(s.constant(0), 1, 1)))
+			r.Groups, r.Thin, r.Imported = 4, 1+draws%7, draws%2 == 0
+			if got, err := Summarise(t.Context(), r, true); err != nil || (got.GetVariables()[0].GetDetail() != nil) != (draws > 0) {
+				t.Errorf("%d chains of %d: %v", chains, draws, err)
+			}
+		}
+	}
+}

@@ -15,20 +15,28 @@ const (
 	farTooShort    = 100 // times as many draws, beyond which asking for them is no advice
 )
 
-// flaws returns the first flaw that the packs report of each variable.
+// flaws returns the first flaw of each kind that the packs report of each variable.
+// One that more draws may mend is a mode that the chains have yet to visit.
 func (r *Run) flaws() []*mixwellv1.Finding {
 	var flaws []*mixwellv1.Finding
-	seen := map[string]bool{}
+	type key struct {
+		variable string
+		mayPass  bool
+	}
+	seen := map[key]bool{}
 	for _, report := range r.Reports {
 		for _, f := range report.GetFlaws() {
-			if !seen[f.GetVariable()] {
-				seen[f.GetVariable()] = true
-				flaws = append(flaws, &mixwellv1.Finding{Kind: kindFlaw, Variable: f.GetVariable(), Evidence: f.GetEvidence(), Advice: f.GetAdvice()})
+			if k := (key{f.GetVariable(), f.GetMayPass()}); !seen[k] {
+				seen[k] = true
+				flaws = append(flaws, &mixwellv1.Finding{Kind: either(k.mayPass, kindModes, kindFlaw), Variable: k.variable, Evidence: f.GetEvidence(), Advice: f.GetAdvice()})
 			}
 		}
 	}
+	slices.SortStableFunc(flaws, func(a, b *mixwellv1.Finding) int { return cmp.Compare(a.GetKind(), b.GetKind()) })
 	return flaws
 }
+
+func isFlaw(f *mixwellv1.Finding) bool { return f.GetKind() == kindFlaw }
 
 // findings returns why the run has not converged, gravest first, and how many
 // more reasons there are.

@@ -69,7 +69,7 @@ func (j *Judge) Converged(ctx context.Context, r *Run) (Decision, error) {
 	}
 	if d.Worst = d.Summary.GetWorst(); !d.Summary.GetConverged() { // for a reason that is no one variable's
 		// No number of draws gives a mean to what has none.
-		d.Hopeless = slices.ContainsFunc(d.Summary.GetFindings(), func(f *mixwellv1.Finding) bool { return f.GetKind() == kindFlaw })
+		d.Hopeless = slices.ContainsFunc(d.Summary.GetFindings(), isFlaw)
 		d.Done, d.Summary = false, nil
 	}
 	return d, nil
@@ -103,7 +103,7 @@ var errFailed = errors.New("a variable failed")
 func (j *Judge) decide(ctx context.Context, r *Run, subjects []*subject, checks []*check, over span, since int,
 	fails func(i int, x [][]float64) (bool, error),
 ) (Decision, error) {
-	if flawed := len(r.flaws()) > 0; flawed || over.draws() < fewestDraws {
+	if flawed := slices.ContainsFunc(r.flaws(), isFlaw); flawed || over.draws() < fewestDraws {
 		return Decision{Hopeless: flawed, Worst: worstOf(nil, nil, true)}, ctx.Err()
 	}
 	failed := make([]bool, len(subjects))

@@ -76,3 +76,14 @@ func TestOnlyAStepIsBlamedOnTheStep(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnvisitedModeBlocksTheVerdictButLeavesHope(t *testing.T) {
+	r := runOf(parameter("x", seeded(1, 16, 500).ar1(0)))
+	r.Reports = []*mixwellv1.PackReport{{Flaws: []*mixwellv1.Flaw{{Variable: "x", MayPass: true}}}}
+	if got := verdict(t, r); got.GetConverged() || got.GetFindings()[0].GetKind() != kindModes {
+		t.Error(got.GetFindings())
+	}
+	if d := decisions(t, r); !d[0].Done || d[1].Done || d[1].Hopeless {
+		t.Error(d)
+	}
+}
