@@ -44,7 +44,8 @@ type Contest struct {
 	watch, forget                     *tape.Program
 }
 
-// The lanes of Contest.state's two rows.
+// The lanes of Contest.state's first row. The second holds the last cost measured
+// for the sweep and for the challenger.
 const (
 	atChallenging = iota // 1 while the challenger runs
 	atBegun              // the iteration at which it began, or 0
@@ -61,6 +62,7 @@ const (
 	// The challenger tunes for settling iterations and is then watched for judging,
 	// which together end before the first mark at which burn-in can.
 	settling, judging = 90, 60
+	leastTuning       = 25
 	// leastGradients is about the fewest that an effective draw ever costs.
 	leastGradients = 5
 	// sweepShare is the part of the work that the sweep keeps after losing.
@@ -93,6 +95,9 @@ func (c *Contest) Begin(r *Runner) {
 // Step makes one iteration of whichever is in the lead.
 func (c *Contest) Step(r *Runner) {
 	s, before := &r.Rows(c.state)[0], r.Work
+	if !r.Tuning && !c.Favoured && float64(r.Iteration) < s[atBegun]+leastTuning {
+		s[atChallenging] = 0 // burn-in was too short for it
+	}
 	if s[atChallenging] == 0 {
 		c.Sweep.Step(r)
 		s[atSweepWork] = float64(r.Work - before)

@@ -3,6 +3,9 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/mixwell/mixwell/worker/kernel"
 )
 
 // Explanation is a plan as a modeller reads it.
@@ -67,4 +70,35 @@ func (p *Plan) Explain() Explanation {
 		e.Rows = append(e.Rows, Row{name, k.line, lists[k.list]})
 	}
 	return e
+}
+
+// Method says what a pack has settled on.
+func (p *Plan) Method(r *kernel.Runner) string {
+	if p.Contest == nil || !p.Contest.Challenging(r) {
+		return strings.Join(slices.DeleteFunc([]string{"Gibbs", "slice", "Metropolis", "direct draw"}, func(family string) bool {
+			return !slices.ContainsFunc(p.Choices, func(c Choice) bool { return strings.Contains(c.Kernel, family) })
+		}), ", ")
+	}
+	var standardised, summed []int32
+	for _, group := range p.hmc.NonCentred(r) {
+		standardised = append(standardised, group.Elements[0])
+	}
+	for _, s := range p.summed {
+		summed = append(summed, s.Pass[0].Elements[0])
+	}
+	return "Hamiltonian" + p.clause(standardised, "non-centred") + p.clause(summed, "summed out")
+}
+
+// clause says what was done to the variables of elements, if there are any.
+func (p *Plan) clause(elements []int32, done string) string {
+	var names []string
+	for _, element := range elements {
+		if name := p.Graph.VariableOf(element).Name; !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "; " + strings.Join(names, ", ") + " " + done
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mixwell/mixwell/shared/dist"
 	"github.com/mixwell/mixwell/shared/graph"
@@ -152,40 +151,4 @@ func (p *Plan) describe(groups []*hamiltonian.Group, summed []kernel.Summed, fav
 	for _, s := range summed {
 		p.choose(s.Pass.Nodes(), "summed out of the Hamiltonian", "they are independent given the rest, and are drawn back after each step")
 	}
-}
-
-// Method says what a pack has settled on.
-func (p *Plan) Method(r *kernel.Runner) string {
-	if p.Contest == nil || !p.Contest.Challenging(r) {
-		var kinds []string
-		for _, c := range p.Choices {
-			kind, _, _ := strings.Cut(strings.TrimPrefix(c.Kernel, "and "), " ")
-			if kind = strings.TrimSuffix(kind, ","); slices.Contains([]string{"Gibbs", "Metropolis", "slice", "direct"}, kind) && !slices.Contains(kinds, kind) {
-				kinds = append(kinds, kind)
-			}
-		}
-		return strings.Replace(strings.Join(kinds, ", "), "direct", "direct draws", 1)
-	}
-	method := "Hamiltonian"
-	add := func(nodes []int32, what string) {
-		var names []string
-		for _, element := range p.Graph.Elements(nodes...) {
-			if name := p.Graph.VariableOf(element).Name; !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-		if len(names) > 0 {
-			method += "; " + strings.Join(names, ", ") + " " + what
-		}
-	}
-	var standardised, summed []int32
-	for _, group := range p.hmc.NonCentred(r) {
-		standardised = append(standardised, group.Nodes[0])
-	}
-	for _, s := range p.summed {
-		summed = append(summed, s.Pass[0].Nodes[0])
-	}
-	add(standardised, "non-centred")
-	add(summed, "summed out")
-	return method
 }
