@@ -55,7 +55,7 @@ func newTab(t *testing.T, s shell) *tab {
 	b.ctx, end = chromedp.NewContext(ctx)
 	t.Cleanup(end)
 	b.must(chromedp.Do(b.ctx))
-	_, err = chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: b.downloads})
+	_, err = chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: b.downloads}) //nolint:misspell // the protocol's name
 	b.must(err)
 	note := func(list *[]string, text string) {
 		b.mu.Lock()
@@ -250,7 +250,7 @@ func TestDashboardInChromium(t *testing.T) {
 	const name = `<img>.bug`
 	s.write(name, markedModel)
 	id := strings.TrimSpace(s.run(0, "run "+name+" --data data.json --seed 1 --chains 8 --thin 200 --burnin 1000 --draws 1e8 --expr mu>3 --detach"+flag))
-	b.await(`$$('#runs td').map(c => c.textContent).filter((_, i) => [0, 1, 5].includes(i))`, id+","+name+",waiting for a worker")
+	b.await(`$$('#runs td').map(c => c.textContent).filter((_, i) => [0, 1, 4].includes(i))`, id+","+name+",waiting for a worker")
 	b.await(`text('#run > p')`, "Waiting for the first draws…")
 	s.start("worker --cores 1 --log-level info"+flag, "connected")
 	b.await(`$$('#workers tbody tr').length + text('#model')`, "1"+markedModel)
@@ -260,7 +260,7 @@ func TestDashboardInChromium(t *testing.T) {
 	b.await(`$('figure.history').innerHTML != window.earlier`, true)
 	b.await(`/^about \d/.test(text('#runs td:last-child'))`, true)
 	s.run(0, "cancel "+id+flag)
-	b.await(`text('#runs td:nth-child(6)') + ' ' + ($('#verdict').className != 'going')`, "cancelled true")
+	b.await(`text('#runs td:nth-child(5)') + ' ' + ($('#verdict').className != 'going')`, "cancelled true")
 	if pdf := b.download("density", "PDF", "mu-density.pdf"); !strings.HasPrefix(pdf, "%PDF") {
 		t.Errorf("the PDF begins %.20q", pdf)
 	}

@@ -154,7 +154,8 @@ func (r *reportFlags) read(ctx context.Context, d *drawSource, args []string) (*
 	if content.Run, err = d.Run(r.exprs); err != nil {
 		return nil, err
 	}
-	detail := r.format == "html" && len(content.Run.Columns)*content.Run.Chains*content.Run.Total <= detailedDraws
+	detail := r.format == "html" && len(content.Run.Columns)*content.Run.Chains*content.Run.Total <= detailedDraws &&
+		len(content.Info.GetOptions().GetRunning()) == 0 // only the stored summary has the note on those
 	if content.Summary, err = d.Summarise(ctx, &mixwellv1.SummariseRunRequest{Expressions: r.exprs, Detail: detail}); err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (a *Album) density(ctx context.Context, v *variable, d *draws, sample *diag
 	if h.whole {
 		p = masses(title, v, h)
 	} else {
-		draws := float64(len(x) * len(x[0]))
+		draws := float64(h.draws)
 		if ess := v.row.GetEssBulk(); ess > 0 {
 			draws = min(draws, max(ess, 1000))
 		}
@@ -131,6 +131,9 @@ func densities(title string, v, shade *variable, h *histogram, bandwidth float64
 	step, perBar := 2, 12
 	if rough {
 		step, perBar = 10, 24
+	}
+	if !rough && h.draws < 2000 {
+		perBar *= 2
 	}
 	for perBar > 3 && !rough && float64(perBar)*h.cell() > 5*bandwidth { // as between separate modes
 		perBar /= 2

@@ -12,6 +12,7 @@ import (
 // to a density.
 type histogram struct {
 	extent
+	draws          int
 	whole          bool      // each cell is one whole number
 	all, met       []float64 // shares of all draws; met has those in which the event holds
 	floor, ceiling bool      // the draws end abruptly there, as at a bound
@@ -26,10 +27,16 @@ const (
 
 // newHistogram counts x, which the sample holds. event is nil, or is 0 or 1 for each draw.
 func newHistogram(x, event [][]float64, sample *diagnostics.Sample) *histogram {
-	h := &histogram{extent: nowhere, whole: true}
+	h := &histogram{extent: nowhere, draws: len(x) * len(x[0]), whole: true}
 	// Far tails are left off, or a few draws would squeeze the rest into one bar.
 	low, high := sample.Quantile(0.025), sample.Quantile(0.975)
 	fence := extent{low - (high-low)*0.6, high + (high-low)*0.6}
+	if least := sample.Quantile(0); least > low-1.2*(high-low) {
+		fence.low = least
+	}
+	if greatest := sample.Quantile(1); greatest < high+1.2*(high-low) {
+		fence.high = greatest
+	}
 	if !(high > low) || math.IsInf(high-low, 0) {
 		fence = extent{-math.MaxFloat64 / 4, math.MaxFloat64 / 4}
 	}
@@ -49,7 +56,7 @@ func newHistogram(x, event [][]float64, sample *diagnostics.Sample) *histogram {
 		n, h.low, h.high = int(h.high-h.low)+1, h.low-0.5, h.high+0.5
 	}
 	h.all, h.met = make([]float64, n), make([]float64, n)
-	each, scale := 1/float64(len(x)*len(x[0])), float64(n)/(h.high-h.low)
+	each, scale := 1/float64(h.draws), float64(n)/(h.high-h.low)
 	if math.IsInf(scale, 0) {
 		return nil
 	}

@@ -86,6 +86,7 @@ func rankPlot(v *variable, x [][]float64, sample *diagnostics.Sample, rough bool
 	case sample.Constant():
 		return plot.Notice(title, "The draws are constant.", width, height)
 	}
+	bins = min(bins, max(len(x[0])/10, 3)) // emptier bins would show only noise
 	heights := rankHeights(x, sample, bins)
 	chains, tallest := leastLevel(heights, most), 1.8
 	for _, c := range chains {
@@ -99,7 +100,7 @@ func rankPlot(v *variable, x [][]float64, sample *diagnostics.Sample, rough bool
 		Y: plot.Axis{High: float64(down), Bare: true},
 	})
 	p.Left, p.Bottom = 30, p.Bottom+16
-	gap := 17 / (p.Right - p.Left) * float64(across) // for the chain's number
+	gap := (plot.TextWidth(strconv.Itoa(len(x)), 7) + 9) / (p.Right - p.Left) * float64(across) // for the chain's number
 	var levels [][]plot.Point
 	for i, c := range chains {
 		left, floor, barWidth := float64(i%across)+gap, float64(down-1-i/across), (1-gap)/float64(bins)

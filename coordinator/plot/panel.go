@@ -34,7 +34,7 @@ func New(frame Frame) *Panel {
 	p.Left = max(46, 26+widest(yTicks), frame.Indent)
 	var xTicks []tick
 	for most := int((p.Right - p.Left) / 38); most >= 2; most-- {
-		if xTicks = p.X.ticks(most); float64(len(xTicks))*(widest(xTicks)+8) <= p.Right-p.Left {
+		if xTicks = p.X.ticks(most); float64(len(xTicks))*(widest(xTicks)+16) <= p.Right-p.Left {
 			break
 		}
 	}

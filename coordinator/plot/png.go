@@ -12,6 +12,10 @@ import (
 // pngScale is the pixels in a point: 360 to the inch.
 const pngScale = 5
 
+// strokePoints is how much of a line is drawn at once: the rasteriser takes time with
+// the square of the edges that cross a row.
+const strokePoints = 32
+
 func (f *Figure) png(w io.Writer) error {
 	letters, err := loadTypeface()
 	if err != nil {
@@ -58,8 +62,12 @@ func paint(c *gg.Context, s shape) {
 	c.Fill()
 	for _, path := range s.paths {
 		c.NewSubPath()
-		for _, p := range path {
+		for i, p := range path {
 			c.LineTo(p.X*pngScale, p.Y*pngScale)
+			if s.pen.Width > 0 && i%strokePoints == strokePoints-1 {
+				c.Stroke()
+				c.MoveTo(p.X*pngScale, p.Y*pngScale)
+			}
 		}
 	}
 	if s.pen.Width == 0 {

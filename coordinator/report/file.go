@@ -86,7 +86,7 @@ func (r *Report) writeHTML(ctx context.Context, w io.Writer, most limits) error 
 	}
 
 	page, out := NewPage(fileScript, "'none'"), bufio.NewWriter(w)
-	out.WriteString(page.Opening)
+	fmt.Fprint(out, page.Opening)
 	block := func(id string, data []byte) {
 		fmt.Fprintf(out, "<script type=\"application/gzip\" id=\"%s\">%s</script>\n", id, base64.StdEncoding.EncodeToString(data))
 	}
@@ -94,7 +94,7 @@ func (r *Report) writeHTML(ctx context.Context, w io.Writer, most limits) error 
 	for i, packed := range bundles {
 		block(fmt.Sprint("bundle-", i), *packed)
 	}
-	out.WriteString(page.Closing)
+	fmt.Fprint(out, page.Closing)
 	return out.Flush()
 }
 

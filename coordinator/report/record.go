@@ -116,6 +116,7 @@ func command(job *mixwellv1.Job, o *mixwellv1.RunOptions) string {
 		}
 	}
 	option("--monitor", strings.Join(job.GetMonitors(), ","), len(job.GetMonitors()) > 0)
+	option("--running", strings.Join(o.GetRunning(), ","), len(o.GetRunning()) > 0)
 	for _, e := range o.GetExpressions() {
 		option("--expr", e, true)
 	}

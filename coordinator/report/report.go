@@ -45,6 +45,7 @@ type Item struct {
 	Label    string `json:"label,omitempty"`
 	Evidence string `json:"evidence"`
 	Action   string `json:"action,omitempty"`
+	Mild     bool   `json:"mild,omitempty"` // more draws are all it takes
 }
 
 // An Overview is all of a page but its plots.
@@ -67,6 +68,7 @@ type Subject struct {
 	Second string   `json:"second,omitempty"`
 	Cells  []string `json:"cells,omitempty"`
 	Fault  string   `json:"fault,omitempty"`
+	Mild   bool     `json:"mild,omitempty"`
 	Rough  bool     `json:"rough,omitempty"`
 	At     []int    `json:"at,omitempty"` // in a file: the bundle with its plots, and their place in it
 }
@@ -160,7 +162,7 @@ func (r *Report) list(o *Overview, album *charts.Album) {
 	for k, f := range r.Words.Findings {
 		add(f.Variable, nil, nil) // if it is not monitored
 		if i, ok := place[f.Variable]; ok && o.Variables[i].Fault == "" {
-			o.Variables[i].Fault, standings[i].finding = f.Label, float64(k)
+			o.Variables[i].Fault, o.Variables[i].Mild, standings[i].finding = f.Label, f.Mild, float64(k)
 		}
 	}
 	for i := range standings {

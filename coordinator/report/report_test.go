@@ -124,9 +124,10 @@ func TestTheCommandNamesEverythingThatFixesTheDraws(t *testing.T) {
 		Monitors: []string{"a", "b[1,2]"}, Sampler: "normal", Steps: map[string]float64{"a": 0.5}, NoAdapt: true,
 	}, &mixwellv1.RunOptions{
 		Seed: new(uint64(7)), Chains: 8, Burnin: new(int64(0)), Thin: 2, UntilEss: 1e6, UntilMcse: 0.001, Expressions: []string{"a > 0"}, Given: "a < 9",
+		Running: []string{"u", "v"},
 	})
 	const want = `mixwell run './-it'\''s $(a).bug' --data d.csv --set 'N=3.141592653589793' --inits i.json --monitor 'a,b[1,2]' ` +
-		`--expr 'a > 0' --given 'a < 9' --sampler normal --step 'a=0.5' --no-adapt --seed 7 --chains 8 --burnin 0 --thin 2 --until-ess 1e+06 --until-mcse 0.001`
+		`--running u,v --expr 'a > 0' --given 'a < 9' --sampler normal --step 'a=0.5' --no-adapt --seed 7 --chains 8 --burnin 0 --thin 2 --until-ess 1e+06 --until-mcse 0.001`
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

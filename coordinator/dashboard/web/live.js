@@ -61,9 +61,9 @@ function put(place, fresh) {
 const moment = time => new Date(time).toLocaleString('en-GB', {dateStyle: 'medium', timeStyle: 'short'});
 
 function listRuns(page) {
-  put(runTable, table(['run', 'model', 'begun', 'chains', 'draws', 'state', 'time left'], page.map(run => [
+  put(runTable, table(['run', 'model', 'chains', 'draws', 'state', 'time left'], page.map(run => [
     button(run.id, () => open(run.id), run.id === shown?.id ? 'link chosen' : 'link'),
-    run.model, moment(run.created), count(run.chains), count(run.stored),
+    el('span', {title: 'begun ' + moment(run.created)}, run.model), count(run.chains), count(run.stored),
     [run.going && el('progress', {value: run.share}), run.state], run.left,
   ])));
 }

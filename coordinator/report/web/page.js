@@ -84,7 +84,7 @@ class Gallery {
     if (this.source.pdf) formats.pdf = () => this.source.pdf(this.type, this.subject, kind);
     const buttons = Object.entries(formats).map(([format, make]) =>
       button(format.toUpperCase(), async () => save(await make(), name + '.' + format)));
-    return el('figure', {className: `${kind} w${box.width}`}, drawing, el('figcaption', {}, buttons));
+    return el('figure', {className: `${kind} w${box.width}`, tabIndex: -1}, drawing, el('figcaption', {}, buttons));
   }
 }
 
@@ -139,7 +139,7 @@ class RunView {
     const section = (id, title, ...body) => el('section', {id}, el('h2', {}, title), ...body);
     this.sections = {
       estimates: section('estimates', 'Estimates', this.table, this.rows.node, this.captions),
-      variables: section('variables', 'Variables, worst first', this.cards.node, this.variables.node),
+      variables: section('variables', 'Variables, worst first', el('p', {className: 'quiet hint'}, 'Point at a plot to save it.'), this.cards.node, this.variables.node),
       pairs: section('pairs', 'Most correlated pairs', this.pairs.node),
       arrays: section('arrays', 'Arrays', this.arrayPages.node, this.arrays.node),
       record: section('record', 'Repeating the run', this.record),
@@ -158,8 +158,11 @@ class RunView {
   close() { this.galleries().forEach(gallery => gallery.watcher.disconnect()); }
 
   show(overview) {
-    const first = !this.overview;
+    const before = this.overview;
     const o = this.overview = {variables: [], worst: [], pairs: [], arrays: [], headings: [], ...overview};
+    // A live page does not shuffle the plots that are being read.
+    const reading = this.sections.variables.getBoundingClientRect().top < 0;
+    if (o.going && reading && before?.variables.length === o.variables.length) o.worst = before.worst;
     for (const v of o.variables) v.key = searchKey(v.name);
     this.top.replaceChildren(el('h1', {}, o.title), el('p', {className: 'quiet'}, o.heading, ' ', o.ending), this.verdict(o));
     this.captions.replaceChildren(...(o.captions ?? []).map(text => el('p', {}, text)));
@@ -169,7 +172,7 @@ class RunView {
     this.pairs.show(o.pairs);
     this.arrayPages.show(o.arrays);
     this.filter();
-    if (first || !o.going) this.record.replaceChildren(...describe(o.record));
+    if (!before || !o.going) this.record.replaceChildren(...describe(o.record));
   }
 
   verdict(o) {
@@ -177,7 +180,7 @@ class RunView {
     const item = (f, i, all) => el('li', {},
       f.variable && [known.has(f.variable) ? this.link(f.variable) : f.variable, ': '],
       f.label && el('b', {}, f.label + '. '), f.evidence,
-      f.action && f.action !== all[i + 1]?.action && el('div', {className: 'action'}, f.action));
+      f.action && !(o.going && f.mild) && f.action !== all[i + 1]?.action && el('div', {className: 'action'}, f.action));
     const findings = (o.findings ?? []).map(item);
     const state = o.going ? 'going' : o.converged ? 'good' : 'bad';
     return el('section', {id: 'verdict', className: state},
@@ -224,7 +227,7 @@ class RunView {
 }
 
 const searchKey = text => text.toLowerCase().replace(/\s/g, '');
-const fault = v => v.fault ? el('span', {className: 'fault'}, v.fault) : '';
+const fault = v => v.fault ? el('span', {className: v.mild ? 'fault mild' : 'fault'}, v.fault) : '';
 
 function describe(record) {
   const part = (title, content, make) => content ? [el('h3', {}, title), make(content)] : [];

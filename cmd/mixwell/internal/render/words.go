@@ -9,12 +9,6 @@ import (
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 )
 
-var pageColumns = []column{
-	{"mean", mean}, {"sd", sd}, {"2.5%", quantile(0)}, {"50%", quantile(2)}, {"97.5%", quantile(4)},
-	{"MC error", func(v variable) string { return significant(v.GetMcseMean(), 2) }},
-	{"of sd", func(v variable) string { return percent(share(v), -1) }},
-}
-
 // Words gives the report and the dashboard the terminal's sentences and rounding.
 func Words(s *mixwellv1.Summary) report.Words {
 	w := report.Words{Heading: unwrap(newPage(s, 0)), Verdict: "NOT CONVERGED. Do not rely on these figures."}
@@ -25,7 +19,10 @@ func Words(s *mixwellv1.Summary) report.Words {
 		w.Verdict = "NOT CONVERGED yet."
 	}
 	for _, f := range s.GetFindings() {
-		w.Findings = append(w.Findings, report.Item{Variable: f.GetVariable(), Label: faults[f.GetKind()], Evidence: f.GetEvidence(), Action: f.GetAdvice()})
+		w.Findings = append(w.Findings, report.Item{
+			Variable: f.GetVariable(), Label: faults[f.GetKind()], Evidence: f.GetEvidence(), Action: f.GetAdvice(),
+			Mild: f.GetKind() == mixwellv1.FindingKind_FINDING_KIND_MORE_DRAWS,
+		})
 	}
 	if more := s.GetFindingsOmitted(); more > 0 {
 		w.Findings = append(w.Findings, report.Item{Evidence: fmt.Sprintf("And %s, not listed.", plural(int64(more), "more finding"))})
@@ -48,13 +45,11 @@ func Words(s *mixwellv1.Summary) report.Words {
 	if s.GetGiven() != nil {
 		caption(func(p *page) { p.condition(s.GetGiven()) })
 	}
-	if slices.ContainsFunc(rows, bounded) {
-		w.Captions = append(w.Captions, "A condition that never held, or always did, is given a 95 % bound on its probability.")
-	}
+	caption(func(p *page) { p.footnotes(rows) })
 	caption(func(p *page) { p.dic(s.GetDic()) })
 
 	w.Cells = make([][]string, len(rows))
-	for _, c := range slices.Concat(pageColumns, mixingColumns) {
+	for _, c := range slices.Concat(estimateColumns, mixingColumns) {
 		if slices.ContainsFunc(rows, func(v variable) bool { return c.cell(v) != absent && c.cell(v) != "" }) {
 			w.Headings = append(w.Headings, c.heading)
 			for i, v := range rows {
