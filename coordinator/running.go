@@ -15,9 +15,9 @@ import (
 	"github.com/mixwell/mixwell/shared/source"
 )
 
-// smallArray is the size up to which a running summary saves too little to be
-// worth losing the draws, which the verdict may be watching.
-const smallArray = 32
+// sentinels is how many elements of such an array, evenly spaced, keep their draws
+// as well, so that the verdict is not blind to it.
+const sentinels = 32
 
 // layout says which of a model's columns are stored, and which are kept as running
 // summaries. Without the latter it is empty, and all are stored.
@@ -40,10 +40,13 @@ func layOut(columns []*mixwellv1.Column, arrays []string) (l layout, err error) 
 				Hintf("name a whole array; if it is not a parameter, name it in --monitor too")
 		}
 	}
+	seen := map[string]int{}
 	for i, c := range columns {
-		if !c.Monitored || sizes[arrayOf(c)] <= smallArray {
+		array := arrayOf(c)
+		if !c.Monitored || seen[array]%max(1, (sizes[array]+sentinels-1)/sentinels) == 0 {
 			l.stored = append(l.stored, int32(i))
 		}
+		seen[array]++
 	}
 	return l, nil
 }
@@ -130,7 +133,7 @@ func (r *run) runningSummaries(info *mixwellv1.RunInfo) (file []byte, note strin
 		_ = w.Write(row)
 	}
 	w.Flush()
-	note = fmt.Sprintf("The running summaries of %s are in the run's %s. The verdict does not rest on them.", strings.Join(o.Running, ", "), store.RunningFile)
+	note = fmt.Sprintf("The running summaries of %s are in the run's %s. The verdict sees only the elements listed above.", strings.Join(o.Running, ", "), store.RunningFile)
 	if worstName != "" {
 		note += fmt.Sprintf(" Their largest unsplit R-hat is %.3f, for %s.", worst, worstName)
 	}

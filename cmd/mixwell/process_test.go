@@ -76,13 +76,16 @@ func (s shell) program(name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// answered is either status of a run that finishes, where the verdict is beside the point.
+const answered = -2
+
 // run returns the output of a command that must exit with that status.
 func (s shell) run(status int, line string) string {
 	s.Helper()
 	cmd, stderr := s.command(line), new(bytes.Buffer)
 	cmd.Stderr = stderr
 	out, err := cmd.Output()
-	if exitStatus(err) != status {
+	if got := exitStatus(err); got != status && (status != answered || got != 0 && got != exitNotConverged) {
 		s.Fatalf("mixwell %s: %v, want status %d\n%s%s", line, err, status, out, stderr)
 	}
 	return string(out)

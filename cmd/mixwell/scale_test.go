@@ -59,7 +59,7 @@ func BenchmarkTwoWorkers(b *testing.B) {
 		for _, workers := range []int{1, 2} {
 			flag, stop := s.cluster(workers)
 			began := time.Now()
-			s.run(0, runModel+" --quiet --sampler metropolis --burnin 1000 --thin 100 --draws 2000"+flag)
+			s.run(answered, runModel+" --quiet --sampler metropolis --burnin 1000 --thin 100 --draws 2000"+flag)
 			took[workers] += time.Since(began)
 			stop()
 		}
@@ -179,8 +179,21 @@ func feed(ctx context.Context, address string, columns int, noise []lanes.Row, r
 	return err
 }
 
+// usage returns a process's CPU seconds, and its peak memory in MB, so far.
+func usage(s shell, pid int) (cpu, memory float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	s.must(err)
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	s.must(err)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var user, system float64
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " ")+peak, &user, &system, &memory)
+	s.must(err)
+	return (user + system) / 100, memory / 1e3
+}
+
 // BenchmarkCoordinator feeds a real coordinator, with a user watching, up to the
-// run's summary. The rates are of the sampling; the memory is the peak of it all.
+// run's summary. MB/s is up to the last commit, and the other two up to the summary.
 func BenchmarkCoordinator(b *testing.B) {
 	for _, tc := range []struct {
 		name                    string
@@ -216,14 +229,18 @@ func BenchmarkCoordinator(b *testing.B) {
 			s.until(func() bool { workers, _ := c.Workers(ctx); return len(workers) == tc.workers })
 
 			var sampling time.Duration
+			var cpu, memory float64
 			for b.Loop() {
 				began := time.Now()
 				run, err := c.Submit(ctx, &mixwellv1.Job{ModelText: fmt.Sprintf("model { for (i in 1:%d) { x[i] ~ dnorm(0, 1) } }", tc.columns-1)},
 					&mixwellv1.RunOptions{Chains: int32(8 * tc.workers), Burnin: new(int64(0)), Draws: int64(tc.draws)})
 				s.must(err)
-				end, err := c.Watch(ctx, run.Id, client.Listener{News: func(*mixwellv1.RunInfo) {
+				end, err := c.Watch(ctx, run.Id, client.Listener{News: func(news *mixwellv1.RunInfo) {
 					if committed(filepath.Join(s.dir, runsFolder, run.Id)) < int64(tc.draws) {
 						sampling = time.Since(began)
+					}
+					if news.Phase != mixwellv1.Phase_PHASE_SUMMARISING {
+						cpu, memory = usage(s, p.Process.Pid)
 					}
 				}})
 				if s.must(err); end.Run.Stop != mixwellv1.Stop_STOP_DRAWS {
@@ -232,9 +249,11 @@ func BenchmarkCoordinator(b *testing.B) {
 			}
 			stop()
 			p.end(os.Interrupt)
-			b.ReportMetric(float64(64*tc.workers*tc.columns*tc.draws)/1e6/sampling.Seconds(), "MB/s-committed")
+			stored := float64(64*tc.workers*tc.columns*tc.draws) / 1e6
+			b.ReportMetric(stored/sampling.Seconds(), "MB/s")
+			b.ReportMetric(stored/cpu, "MB/CPU-s")
+			b.ReportMetric(memory, "MB-sampling")
 			b.ReportMetric(float64(p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1e3, "MB-peak")
-			b.ReportMetric((p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds(), "s-CPU")
 		})
 	}
 }

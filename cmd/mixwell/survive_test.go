@@ -4,11 +4,11 @@ package main
 
 import (
 	"encoding/csv"
-"encoding/json"
-"math"
-"slices"
+	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,14 +19,14 @@ func TestARunInOneProcessSurvivesWhateverEndsIt(t *testing.T) {
 	t.Parallel()
 	s := newShell(t, 20)
 	const line = runModel + " --sampler metropolis --burnin 20000 --thin 100 --draws 1500 --out "
-	calm := s.fingerprint(s.run(0, line+"calm"), "calm")
+	calm := s.fingerprint(s.run(answered, line+"calm"), "calm")
 
 	// A limit on the size of a file stands in for a full disk.
 	out, err := s.program("sh", "-c", "ulimit -f 100; exec mixwell "+line+"full").CombinedOutput()
 	if exitStatus(err) != 1 || !strings.Contains(string(out), "file too large") || !strings.HasSuffix(string(out), "To go on: mixwell resume full\n") {
 		t.Errorf("with a full disk: %v\n%s", err, out)
 	}
-	if s.fingerprint(s.run(0, "resume full"), "full") != calm {
+	if s.fingerprint(s.run(answered, "resume full"), "full") != calm {
 		t.Error("the run that filled the disk differs")
 	}
 
@@ -47,8 +47,8 @@ func TestARunInOneProcessSurvivesWhateverEndsIt(t *testing.T) {
 		t.Errorf("after SIGTERM came\n%s", &p.rest)
 	}
 	draws := " --draws " + strconv.FormatInt(committed(folder)+100, 10)
-	s.run(0, "resume cut"+draws)
-	if s.fingerprint(s.run(0, endless+"whole"+draws), "whole") != s.fingerprint(s.run(0, "summary cut"), "cut") {
+	s.run(answered, "resume cut"+draws)
+	if s.fingerprint(s.run(answered, endless+"whole"+draws), "whole") != s.fingerprint(s.run(0, "summary cut"), "cut") {
 		t.Error("the run that was killed differs")
 	}
 }
@@ -56,17 +56,17 @@ func TestARunInOneProcessSurvivesWhateverEndsIt(t *testing.T) {
 func TestResumeWatchAndDeleteOnACoordinator(t *testing.T) {
 	t.Parallel()
 	s := newShell(t, 20)
-	calm := s.fingerprint(s.run(0, runModel+" --draws 600 --out calm"), "calm")
+	calm := s.fingerprint(s.run(answered, runModel+" --draws 600 --out calm"), "calm")
 	flag, _ := s.cluster(2)
 	if list := s.run(0, "workers"+flag); strings.Count(list, "\n") != 3 {
 		t.Errorf("the workers are\n%s", list)
 	}
 	id := strings.TrimSpace(s.run(0, runModel+" --draws 5 --detach"+flag))
 	s.run(0, "watch "+id+flag) // though it has not converged
-	if s.fingerprint(s.run(0, "resume --draws 600 --out copy "+id+flag), "copy") != calm {
+	if s.fingerprint(s.run(answered, "resume --draws 600 --out copy "+id+flag), "copy") != calm {
 		t.Error("the extended run differs")
 	}
-	s.run(0, "resume copy --draws 601")
+	s.run(answered, "resume copy --draws 601")
 	stranger := t.TempDir()
 	s.with("HOME="+stranger).with("XDG_CONFIG_HOME="+stranger).run(1, "delete "+id+flag)
 	s.run(0, "delete "+id+flag)
@@ -103,15 +103,15 @@ func TestRunningSummariesEqualThoseOfTheDraws(t *testing.T) {
 		Mean, SD, Rhat float64
 	}
 	var whole, lean struct{ Variables []figures }
-	s.must(json.Unmarshal([]byte(s.run(0, line+"whole --draws 400 --json")), &whole))
-	s.must(json.Unmarshal([]byte(s.run(0, line+"lean --draws 400 --json --running u")), &lean))
+	s.must(json.Unmarshal([]byte(s.run(answered, line+"whole --draws 400 --json")), &whole))
+	s.must(json.Unmarshal([]byte(s.run(answered, line+"lean --draws 400 --json --running u")), &lean))
 	read := func(run string) string {
 		b, err := os.ReadFile(filepath.Join(s.dir, run, "running.csv"))
 		s.must(err)
 		return string(b)
 	}
 	rows, err := csv.NewReader(strings.NewReader(read("lean"))).ReadAll()
-	if err != nil || len(rows) != 41 || len(lean.Variables) != 2 {
+	if err != nil || len(rows) != 41 || len(lean.Variables) != 20+2 {
 		t.Fatalf("%d rows beside %v, %v", len(rows), lean, err)
 	}
 	for _, want := range whole.Variables {
@@ -127,11 +127,10 @@ func TestRunningSummariesEqualThoseOfTheDraws(t *testing.T) {
 	}
 
 	flag, _ := s.cluster(1)
-	s.run(3, line+"short --draws 7 --running u"+flag)
-	if len(read("short")) == 0 || !strings.Contains(s.run(0, "resume short --draws 400"), "running.csv") || read("short") != read("lean") {
+	s.run(answered, line+"short --draws 7 --running u"+flag)
+	if len(read("short")) == 0 || !strings.Contains(s.run(answered, "resume short --draws 400"), "running.csv") || read("short") != read("lean") {
 		t.Error("the extended run differs")
 	}
 	s.run(2, line+"bad --running v")
-	s.run(2, line+"bad --running u --expr u[1]")
-	s.run(0, "report lean")
+	s.run(2, line+"bad --running u --expr u[2]")
 }

@@ -31,7 +31,9 @@ const (
 	// window lets a worker sample on while its last blocks are being stored.
 	window = 16 << 20
 	buffer = 256 << 10
-	ping   = 30 * time.Second
+	// serverBuffer is smaller, since a coordinator has one for every worker.
+	serverBuffer = 64 << 10
+	ping         = 30 * time.Second
 )
 
 // Build names the commit that this program was built from, if Go recorded it.
@@ -49,7 +51,7 @@ func NewServer(options ...grpc.ServerOption) *grpc.Server {
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.MaxRecvMsgSize(MaxMessage), grpc.MaxSendMsgSize(MaxMessage),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
-		grpc.ReadBufferSize(buffer), grpc.WriteBufferSize(buffer),
+		grpc.ReadBufferSize(serverBuffer), grpc.WriteBufferSize(serverBuffer),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: ping / 2}),
 	)...)
 }
