@@ -63,7 +63,7 @@ func (j *Joint) Correlation(a, b int) float64 {
 // moves, such as a constant or a sum of other variables, is left out.
 func (j *Joint) MPSRF() (published, coda float64, dimensions int) {
 	var within mat.EigenSym
-	if j.chains < 2 || j.draws < 2 || !within.Factorize(&j.products, true) {
+	if j.chains < 2 || j.draws < 2 || !within.Factorize(&j.products, true) { //nolint:misspell // gonum's name
 		return math.NaN(), math.NaN(), 0
 	}
 	// Where W is the identity, the largest eigenvalue of W⁻¹b is that of b.
@@ -80,7 +80,7 @@ func (j *Joint) MPSRF() (published, coda float64, dimensions int) {
 	var ofMeans mat.SymDense
 	var between mat.EigenSym
 	ofMeans.SymOuterK(1/(j.chains-1), &whitened)
-	if dimensions == 0 || !between.Factorize(&ofMeans, false) {
+	if dimensions == 0 || !between.Factorize(&ofMeans, false) { //nolint:misspell // gonum's name
 		return math.NaN(), math.NaN(), 0
 	}
 	largest, shrink := floats.Max(between.Values(nil)), (j.draws-1)/j.draws

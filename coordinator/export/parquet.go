@@ -23,7 +23,7 @@ func Parquet(w io.Writer, batches Batches, flagBurnin bool) (int64, error) {
 }
 
 type parquetWriter struct {
-	out           *parquet.Writer
+	out           *parquet.GenericWriter[any]
 	index         []string
 	rows, pending int64 // in the file, and in its last group
 	values        []parquet.Value
@@ -54,7 +54,7 @@ func (p *parquetWriter) begin(w io.Writer, header *batch) error {
 	}
 	// Each column has a page of its own in memory.
 	page := min(max(groupValues/len(names), 1<<10), parquet.DefaultPageBufferSize)
-	p.out = parquet.NewWriter(w, parquet.NewSchema("draws", table), parquet.Compression(&parquet.Snappy),
+	p.out = parquet.NewGenericWriter[any](w, parquet.NewSchema("draws", table), parquet.Compression(&parquet.Snappy),
 		parquet.PageBufferSize(page), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(page)))
 	return nil
 }

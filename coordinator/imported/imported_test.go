@@ -86,7 +86,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		"there is no index":                                                  {coda1},
 		"there are no chains":                                                {index},
 		"no further than warm-up":                                            {stan + "1,0,0,7\n"},
-		"not a Markov chain":                                                 {"# stan_version_major = 2\n# method = optimize\nlp__,x\n1,2\n"},
+		"not a Markov chain":                                                 {"# stan_version_major = 2\n# method = variational\nlp__,x\n1,2\n"},
 		"f1:4:1: iter 1 comes twice":                                         {"iter,x\n1,5\n2,6\n1,7\n"},
 		"f1:3:1: this row has no .chain":                                     {".chain,x\n1,5\nNA,6\n"},
 		"a column of numbers for each variable":                              {"Iteration,Parameter,value\n1,a,5\n1,b,6\n"},

@@ -2,7 +2,6 @@ package summary
 
 import (
 	"context"
-	"math"
 
 	"github.com/mixwell/mixwell/coordinator/diagnostics"
 )
@@ -39,7 +38,8 @@ func lateArrival(x [][]float64, sample *diagnostics.Sample, ess float64) (longes
 		}
 		all, share := diagnostics.MomentsOf(x), 0.0
 		for _, v := range x[c][:draws] {
-			share += math.Pow((v-all.Mean)/all.SD, 2) / float64(len(x)*n)
+			z := (v - all.Mean) / all.SD
+			share += z * z / float64(len(x)*n)
 		}
 		if share > lateShare {
 			longest = arrival{c, draws, share}

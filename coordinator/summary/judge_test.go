@@ -173,3 +173,14 @@ func TestALongRunIsScreenedButNotHeldBack(t *testing.T) {
 		}
 	}
 }
+
+func TestVeryLongRunsAreThinnedNoMoreThanTheTargetAllows(t *testing.T) {
+	for _, tc := range []struct {
+		total, stride int
+		ess, mcse     float64
+	}{{1 << 19, 1, 400, 0}, {1 << 20, 8, 400, 0}, {1 << 20, 4, 1 << 20, 0}, {1 << 20, 2, 1e9, 0}, {1 << 20, 2, 400, 1e-4}} {
+		if got := (&Run{Chains: 16, Total: tc.total, TargetESS: tc.ess, TargetMCSE: tc.mcse}).keptSpan(); got.stride != tc.stride {
+			t.Errorf("%+v: stride %d", tc, got.stride)
+		}
+	}
+}

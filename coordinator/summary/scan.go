@@ -16,6 +16,7 @@ import (
 // These bound memory, whatever the size of the run. They count values.
 const (
 	exactDraws    = 1 << 23 // of one variable; more are thinned
+	thinnedDraws  = 1 << 21 // and to so many, unless the target needs more
 	drawsInFlight = 1 << 24 // in all samples together
 	valuesPerRead = 1 << 21
 )
@@ -62,6 +63,17 @@ type span struct{ from, to, stride int }
 func spanOf(from, to, limit int) span {
 	limit = max(limit, 1)
 	return span{from, to, max(1, (to-from+limit-1)/limit)}
+}
+
+// keptSpan is the draws behind the summary. Thinning to well below exactDraws lets
+// the stride be long, so that runs of any length take about the same memory.
+func (r *Run) keptSpan() span {
+	from, chains := min(r.Burnin, r.Total), max(r.Chains, 1)
+	limit := exactDraws
+	if r.Total-from > exactDraws/chains && r.TargetMCSE == 0 {
+		limit = int(min(max(4*r.TargetESS, thinnedDraws), exactDraws))
+	}
+	return spanOf(from, r.Total, limit/chains)
 }
 
 func (s span) draws() int { return max(0, (s.to-s.from+s.stride-1)/s.stride) }

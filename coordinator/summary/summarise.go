@@ -49,7 +49,7 @@ type result struct {
 func newExamination(ctx context.Context, r *Run, haste bool) *examination {
 	e := &examination{
 		run: r, haste: haste, subjects: r.columns(anyColumn),
-		kept: spanOf(min(r.Burnin, r.Total), r.Total, exactDraws/max(r.Chains, 1)),
+		kept: r.keptSpan(),
 	}
 	for i := range r.Exprs {
 		e.subjects = append(e.subjects, r.Exprs[i].subject())
