@@ -39,15 +39,45 @@ func (t *Table) Errorf(row, column int, format string, args ...any) *source.Erro
 
 func (t *table) columns() Set {
 	t.verbatim.at = t.at
-	texts := make([]string, len(t.rows))
+	texts, plain := make([]string, len(t.rows)), t.plainColumns()
 	for column, title := range t.header {
+		a := &Array{Name: strings.Clone(title), Dims: []int{len(texts)}, Values: plain[column]}
+		if t.verbatim.Columns = append(t.verbatim.Columns, a); a.Values != nil {
+			continue
+		}
 		for i, row := range t.rows {
 			texts[i] = cell(row, column)
 		}
-		a := &Array{Name: strings.Clone(title), Dims: []int{len(texts)}}
 		at := func(i int) errorAt { return t.at(i, column) }
 		cells{name: cmp.Or(title, "a column with no heading"), texts: texts, mark: t.mark, at: at}.fill(a)
-		t.verbatim.Columns = append(t.verbatim.Columns, a)
 	}
 	return t.verbatim.Columns
+}
+
+// plainColumns reads the columns of numbers as programs write them, and gives nil
+// for the rest. It goes row by row, as the text lies in memory, which is twice as fast.
+func (t *table) plainColumns() [][]float64 {
+	columns, pointed := make([][]float64, len(t.header)), make([]bool, len(t.header))
+	for c := range columns {
+		columns[c] = make([]float64, len(t.rows))
+	}
+	for i, row := range t.rows {
+		for c, values := range columns {
+			if values == nil {
+				continue
+			}
+			var ok bool
+			if values[i], ok = plainNumber(cell(row, c)); !ok {
+				columns[c] = nil
+			} else if !pointed[c] {
+				pointed[c] = readNumber(row[c]).proof() == point
+			}
+		}
+	}
+	for c := range columns {
+		if !pointed[c] { // 1.234 could then be 1234
+			columns[c] = nil
+		}
+	}
+	return columns
 }
