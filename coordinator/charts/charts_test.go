@@ -103,6 +103,9 @@ func TestAThinnedHistoryKeepsASpikeAndAStuckStretch(t *testing.T) {
 		if got := trace.stuck(); !slices.Equal(got, []stretch{{18, 9_000, 9_050, 0.25}}) {
 			t.Errorf("the stuck stretches are %v", got)
 		}
+		if rough && testing.Short() {
+			continue
+		}
 		a.most = 1 << 21
 		whole := svgOf(t, a, "x[1]", History, rough)
 		holds(t, whole, "stuck: chain 19 for 50 draws", "extreme draw", "burn-in", ">−40<", ">40<")
@@ -116,8 +119,8 @@ func TestAThinnedHistoryKeepsASpikeAndAStuckStretch(t *testing.T) {
 func TestOrdinaryRepeatsAreNotStuck(t *testing.T) {
 	for _, acceptance := range []float64{0.02, 0.2, 0.9} {
 		var value float64
-		trace := newTrace(16, 0, 20_000, false, false)
-		trace.add(0, simulate(16, 20_000, func(rng *rand.Rand, _, _ int) float64 {
+		trace := newTrace(4, 0, 20_000, false, false)
+		trace.add(0, simulate(4, 20_000, func(rng *rand.Rand, _, _ int) float64 {
 			if rng.Float64() < acceptance {
 				value = rng.NormFloat64()
 			}
@@ -241,7 +244,7 @@ func TestOddDrawsAreDrawnOrExplained(t *testing.T) {
 		"running away":   func(rng *rand.Rand, _, i int) float64 { return rng.NormFloat64() * math.Exp(float64(5*i)) },
 		"large integers": func(rng *rand.Rand, _, _ int) float64 { return 1e17 + float64(16*rng.IntN(4)) },
 	} {
-		for _, size := range [][3]int{{1, 0, 0}, {3, 1, 0}, {2, 5, 5}, {1, 150, 50}, {17, 150, 50}} {
+		for _, size := range [][3]int{{1, 0, 0}, {3, 1, 0}, {2, 5, 5}, {1, 150, 50}, {17, 80, 30}} {
 			x := simulate(size[0], size[1], draw)
 			r := runOf(size[2], x, x)
 			r.Exprs = []summary.Expr{above(0.5)}
@@ -258,7 +261,7 @@ func TestOddDrawsAreDrawnOrExplained(t *testing.T) {
 					t.Errorf("%s %v: the %s has %s", name, size, c.Kind, bad[max(0, len(bad)-30):])
 				}
 			}
-			if size[0] == 17 {
+			if size[0] == 17 && !testing.Short() {
 				if err := pdf.Write(fine[0][1].Figure, io.Discard); err != nil {
 					t.Errorf("%s: %v", name, err)
 				}

@@ -41,10 +41,11 @@ class Pager {
     Object.assign(this, {list, first: first < list.length ? first : 0});
     const last = Math.min(this.first + this.size, list.length);
     const move = (text, to, disabled) => Object.assign(button(text, () => this.show(this.list, to)), {disabled});
-    const text = list.length ? `${count(this.first + 1)}–${count(last)} of ${count(list.length)}` : 'Nothing matches.';
+    const text = list.length ? `${count(this.first + 1)}–${count(last)} of ${count(list.length)}` : 'None.';
     if (text !== this.text) {
       this.text = text;
-      this.node.replaceChildren(text, move('Previous', this.first - this.size, this.first === 0), move('Next', last, last === list.length));
+      const moves = [move('Previous', this.first - this.size, this.first === 0), move('Next', last, last === list.length)];
+      this.node.replaceChildren(text, ...(list.length ? moves : []));
       this.node.hidden = list.length > 0 && list.length <= this.size;
     }
     this.draw(list.slice(this.first, last));

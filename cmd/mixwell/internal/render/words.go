@@ -50,7 +50,7 @@ func Words(s *mixwellv1.Summary) report.Words {
 
 	w.Cells = make([][]string, len(rows))
 	for _, c := range slices.Concat(estimateColumns, mixingColumns) {
-		if slices.ContainsFunc(rows, func(v variable) bool { return c.cell(v) != absent && c.cell(v) != "" }) {
+		if c.heading == "mean" || slices.ContainsFunc(rows, func(v variable) bool { return c.cell(v) != absent && c.cell(v) != "" }) {
 			w.Headings = append(w.Headings, c.heading)
 			for i, v := range rows {
 				w.Cells[i] = append(w.Cells[i], c.cell(v))
