@@ -749,7 +749,10 @@ type PackReport struct {
 	Method string `protobuf:"bytes,5,opt,name=method,proto3" json:"method,omitempty"`
 	// For each of the eight chains, the Hamiltonian trajectories that have diverged
 	// since burn-in. Empty if the pack makes none.
-	Divergences   []int64 `protobuf:"varint,6,rep,packed,name=divergences,proto3" json:"divergences,omitempty"`
+	Divergences []int64 `protobuf:"varint,6,rep,packed,name=divergences,proto3" json:"divergences,omitempty"`
+	// Whether the node-by-node kernels get as much work as the trajectories do, and
+	// so explore the places where those diverge.
+	Swept         bool `protobuf:"varint,7,opt,name=swept,proto3" json:"swept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -824,6 +827,13 @@ func (x *PackReport) GetDivergences() []int64 {
 		return x.Divergences
 	}
 	return nil
+}
+
+func (x *PackReport) GetSwept() bool {
+	if x != nil {
+		return x.Swept
+	}
+	return false
 }
 
 // Flaw is evidence, from the density itself, that the draws cannot be trusted.
@@ -958,7 +968,7 @@ const file_mixwell_v1_model_proto_rawDesc = "" +
 	"\amoments\x18\x04 \x01(\fR\amoments\"P\n" +
 	"\tPackStart\x12)\n" +
 	"\x06chains\x18\x01 \x03(\v2\x11.mixwell.v1.InitsR\x06chains\x12\x18\n" +
-	"\acolumns\x18\x02 \x03(\x01R\acolumns\"\xc3\x01\n" +
+	"\acolumns\x18\x02 \x03(\x01R\acolumns\"\xd9\x01\n" +
 	"\n" +
 	"PackReport\x12\x1e\n" +
 	"\n" +
@@ -969,7 +979,8 @@ const file_mixwell_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"node_means\x18\x04 \x03(\x01R\tnodeMeans\x12\x16\n" +
 	"\x06method\x18\x05 \x01(\tR\x06method\x12 \n" +
-	"\vdivergences\x18\x06 \x03(\x03R\vdivergences\"q\n" +
+	"\vdivergences\x18\x06 \x03(\x03R\vdivergences\x12\x14\n" +
+	"\x05swept\x18\a \x01(\bR\x05swept\"q\n" +
 	"\x04Flaw\x12\x1a\n" +
 	"\bvariable\x18\x01 \x01(\tR\bvariable\x12\x1a\n" +
 	"\bevidence\x18\x02 \x01(\tR\bevidence\x12\x16\n" +
