@@ -16,6 +16,9 @@ import (
 )
 
 func TestARunInOneProcessSurvivesWhateverEndsIt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("not short")
+	}
 	t.Parallel()
 	s := newShell(t, 20)
 	const line = runModel + " --sampler metropolis --burnin 20000 --thin 100 --draws 1500 --out "
