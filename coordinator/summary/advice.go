@@ -68,7 +68,7 @@ func (r *Run) flatPriors() (names []string) {
 }
 
 func (e *examination) dropAdvice(draws int) string {
-	text := fmt.Sprintf("Burn-in ended too soon: without the first %d draws of each chain, they are level and agree. ", draws)
+	text := fmt.Sprintf("Burn-in ended too soon: the first %d draws of each chain belong to it. ", draws)
 	if e.run.Imported {
 		return text + fmt.Sprintf("Leave them out with --drop %d.", e.kept.from+draws)
 	}

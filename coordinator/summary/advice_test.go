@@ -50,7 +50,7 @@ func TestAChainThatCameInLateIsCaughtAndItsBurninWorks(t *testing.T) {
 }
 
 func TestHeavyTailsAreNotLateArrivals(t *testing.T) {
-	for seed := range 100 * *seeds {
+	for seed := range either(testing.Short(), 10, 100) * *seeds {
 		z := seeded(seed, 16, 400).metropolis()
 		for _, f := range []func(float64) float64{
 			func(v float64) float64 { return math.Tan(math.Pi / 2 * math.Erf(v/math.Sqrt2)) }, func(v float64) float64 { return math.Exp(3 * v) },

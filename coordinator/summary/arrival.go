@@ -59,7 +59,8 @@ func outside(chain []float64, low, high float64) int {
 }
 
 // toDrop returns how many more stored draws should be burn-in for a subject to be
-// level and its chains to agree, or 0 if up to half of them would not do.
+// level and its chains to agree, or failing that to be rid of a late arrival. It is 0
+// if up to half of them would not do.
 func (e *examination) toDrop(ctx context.Context, f *finding) (drop int, err error) {
 	if f.kind != kindDrift && f.kind != kindSlow {
 		return 0, nil
@@ -79,5 +80,5 @@ func (e *examination) toDrop(ctx context.Context, f *finding) (drop int, err err
 			return drop, nil
 		}
 	}
-	return 0, nil
+	return min(roundUp(2*float64(f.late)), kept/2), nil
 }

@@ -37,13 +37,14 @@ type finding struct {
 	evidence  string
 	shortfall float64 // how many times as many draws would pass, if that were all
 	ess       float64
+	late      int // the opening draws of a chain that came in late
 }
 
 // explain works out why a subject failed its check.
 func (e *examination) explain(ctx context.Context, s *subject, x [][]float64, sample *diagnostics.Sample, c *check) (*finding, error) {
 	want, _ := e.run.standard(s)
 	found := func(kind mixwellv1.FindingKind, format string, args ...any) (*finding, error) {
-		return &finding{kind, s, fmt.Sprintf(format, args...), c.shortfall(want), c.bulk}, nil
+		return &finding{kind, s, fmt.Sprintf(format, args...), c.shortfall(want), c.bulk, c.late.draws * e.kept.stride}, nil
 	}
 	n := len(x[0])
 	switch {

@@ -12,9 +12,11 @@ func grouped(x [][]float64) *Run {
 	return r
 }
 
+func manyChains() []int { return either(testing.Short(), []int{128}, []int{128, 1024}) }
+
 // With an autocorrelation time of 3, R-hat among chains needs 150 draws or more to reach 1.01.
 func TestSharedStartsLetShortChainsConverge(t *testing.T) {
-	for _, chains := range []int{128, 1024} {
+	for _, chains := range manyChains() {
 		for seed := range *seeds {
 			r := grouped(seeded(seed, chains, 100).ar1(0.5))
 			if got := verdict(t, r); !got.GetConverged() || got.GetGroups() != 16 || got.GetWorst().GetRhat() > 1.01 {
@@ -40,7 +42,7 @@ func TestFaultsAreStillCaughtAmongManyChains(t *testing.T) {
 		"one group wider":                func(c, _ int, v float64) float64 { return v * either(c%16 == 3, 3.0, 1) },
 		"scales within every group":      func(c, _ int, v float64) float64 { return v * either(c/16%2 == 0, 1.6, 1) },
 	} {
-		for _, chains := range []int{128, 1024} {
+		for _, chains := range manyChains() {
 			t.Run(fmt.Sprint(name, " ", chains), func(t *testing.T) {
 				for seed := range *seeds {
 					got := verdict(t, grouped(mapped(seeded(seed, chains, draws).ar1(0.3), fault)))
