@@ -44,7 +44,7 @@ func (e *examination) findings(ctx context.Context) (listed []*mixwellv1.Finding
 	listed = e.run.flaws()
 	if evidence, grave := e.run.divergence(); grave {
 		listed = append(listed, &mixwellv1.Finding{
-			Kind: kindDiverge, Evidence: evidence + " The chains may be missing a sharply curved part of the posterior.",
+			Kind: kindDiverge, Evidence: evidence,
 			Advice: "A group's spread near zero is the usual cause: give it a prior that keeps away from zero, or write its effects as mean + sd * z with z standard normal." +
 				e.run.ours(" Or try a longer --burnin, or --sampler gibbs."),
 		})
@@ -150,7 +150,7 @@ func (e *examination) notes(given *condition) []string {
 		notes = append(notes, fmt.Sprintf("The condition %s was met only a few separate times, so the estimates and their MC errors are rough.", given.GetText()))
 	}
 	if evidence, grave := e.run.divergence(); evidence != "" && !grave {
-		notes = append(notes, evidence+" So few are unlikely to move the means, but a far tail may be short of draws.")
+		notes = append(notes, evidence)
 	}
 	if e.run.Chains == 1 {
 		notes = append(notes, "One chain can be compared only with itself, so another mode would go unseen."+e.run.ours(" Use --chains 16."))

@@ -64,9 +64,9 @@ func (r *Run) methods() []*mixwellv1.Method {
 	return methods
 }
 
-// divergences returns their number, or nil if no chain makes trajectories, and
-// their share of the kept iterations.
-func (r *Run) divergences() (count *int64, share float64) {
+// divergences returns their number, or nil if no chain makes trajectories, and how
+// many were in packs that have no sweep of other kernels to go where they cannot.
+func (r *Run) divergences() (count *int64, unswept int64) {
 	for pack, report := range r.Reports {
 		all := report.GetDivergences()
 		for _, n := range all[:min(len(all), r.live(pack))] {
@@ -74,23 +74,29 @@ func (r *Run) divergences() (count *int64, share float64) {
 				count = new(int64)
 			}
 			*count += n
+			unswept += either(report.GetSwept(), 0, n)
 		}
 	}
-	if count == nil || r.Total <= r.Burnin {
-		return count, 0
-	}
-	each := either(r.Imported, 1, r.thin()) // a file tells only of the iterations that it holds
-	return count, float64(*count) / (float64(r.Chains) * float64(r.Total-r.Burnin) * float64(each))
+	return count, unswept
 }
 
 // divergence says how many trajectories diverged, if any, and whether that is too many.
-func (r *Run) divergence() (evidence string, grave bool) {
-	count, share := r.divergences()
-	if share == 0 {
+func (r *Run) divergence() (text string, grave bool) {
+	count, unswept := r.divergences()
+	if count == nil || *count == 0 || r.Total <= r.Burnin {
 		return "", false
 	}
-	return fmt.Sprintf("%d Hamiltonian %s diverged, in %s %% of the kept iterations.",
-		*count, either(*count == 1, "trajectory", "trajectories"), rough(100*share)), share > mostDivergent
+	each := either(r.Imported, 1, r.thin()) // a file tells only of the iterations that it holds
+	iterations := float64(r.Chains) * float64(r.Total-r.Burnin) * float64(each)
+	text = fmt.Sprintf("%d Hamiltonian %s diverged, in %s %% of the kept iterations. ",
+		*count, either(*count == 1, "trajectory", "trajectories"), rough(100*float64(*count)/iterations))
+	switch {
+	case float64(unswept)/iterations > mostDivergent:
+		return text + "The chains may be missing a sharply curved part of the posterior.", true
+	case unswept < *count:
+		return text + "The chains also update node by node, which can reach where the trajectories cannot.", false
+	}
+	return text + "So few are unlikely to move the means, but a far tail may be short of draws.", false
 }
 
 // dic returns nil unless the deviance is among the rows.

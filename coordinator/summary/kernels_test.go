@@ -57,6 +57,10 @@ func TestDivergencesAreANoteUpToOnePerCent(t *testing.T) {
 			t.Error(d, err)
 		}
 	}
+	r.Reports[1].Swept = true
+	if s := verdict(t, r); !s.GetConverged() || s.GetDivergences() != 101 || !strings.Contains(fmt.Sprint(s.GetNotes()), "node by node") {
+		t.Errorf("with a sweep: %v, %v", s.GetFindings(), s.GetNotes())
+	}
 }
 
 func TestOnlyAStepIsBlamedOnTheStep(t *testing.T) {
