@@ -40,7 +40,7 @@ func checkFit(t *testing.T, text string, rows int) {
 	band := math.Sqrt(math.Log(2/1e-5) / float64(2*n))
 	for k := n / 400; k < n; k += n / 100 {
 		x := draws[k]
-		if x <= 0x1p-1022 && x > 0 || x == 1-0x1p-53 { // all that lies beyond is rounded to these
+		if x <= NearZero && x > 0 || x == NearOne { // all that lies beyond is rounded to these
 			continue
 		}
 		upTo := law

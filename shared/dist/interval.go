@@ -32,11 +32,12 @@ var Beta = define(&Dist{
 	support: zeroToOne,
 	logDensity: scalar(func(x value, p Args) value {
 		a, b := p.two()
-		return a.Plus(-1).MulZero(x.Log()).Add(b.Plus(-1).MulZero(x.LogComplement())).Sub(logBeta(a, b))
+		edges := tailAt(NearZero, x, a).Add(tailAt(NearOne, x, b))
+		return a.Plus(-1).MulZero(x.Log()).Add(b.Plus(-1).MulZero(x.LogComplement())).Sub(logBeta(a, b)).Add(edges)
 	}),
 	tails: func(x value, p Args) (lower, upper value) { return betaTails(p[0].V, p[1].V, x, x.Complement()) },
 	draw: func(r tape.Random, p Args) value {
-		return offZero(LogGammaDraw(r, p[0].V).Sub(LogGammaDraw(r, p[1].V)).Logistic()).Min(num(1 - 0x1p-53))
+		return offZero(LogGammaDraw(r, p[0].V).Sub(LogGammaDraw(r, p[1].V)).Logistic()).Min(num(NearOne))
 	},
 })
 

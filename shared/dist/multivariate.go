@@ -149,7 +149,7 @@ var Dirichlet = define(&Dist{
 	},
 	logDensity: func(x tensor.T, p Args) value {
 		return tensor.Zip(func(x, a value) value {
-			return a.Select(a.Plus(-1).MulZero(x.Log()).Sub(a.Lgamma()), x.Not().Guard())
+			return a.Select(a.Plus(-1).MulZero(x.Log()).Sub(a.Lgamma()).Add(tailAt(NearZero, x, a)), x.Not().Guard())
 		}, x, p[0]).Sum().Add(lgammaFromBelow(p[0].Sum()))
 	},
 	draw: func(r tape.Random, p Args) value {

@@ -26,7 +26,7 @@ func lgammaFromBelow(a value) value { return a.Lgamma().Times(1 - 0x1p-49) }
 func lgammaFromAbove(a value) value { return a.Lgamma().Times(1 + 0x1p-49) }
 
 func gammaDensity(x, a, b value) value {
-	return a.Mul(b.Log()).Sub(lgammaFromAbove(a)).Add(a.Plus(-1).MulZero(x.Log())).Sub(b.Mul(x))
+	return a.Mul(b.Log()).Sub(lgammaFromAbove(a)).Add(a.Plus(-1).MulZero(x.Log())).Sub(b.Mul(x)).Add(tailAt(NearZero, x, a))
 }
 
 var (
@@ -35,10 +35,6 @@ var (
 )
 
 func gammaTails(a, x value) (lower, upper value) { return gammaLower(a, x), gammaUpper(a, x) }
-
-// offZero rounds a draw that has underflowed up and not down, since a small shape
-// makes the density at zero infinite.
-func offZero(x value) value { return x.Max(num(0x1p-1022)) }
 
 // GammaDraw draws from the gamma distribution with the given shape and rate 1.
 func GammaDraw(r tape.Random, shape *tape.Value) *tape.Value {

@@ -1,12 +1,6 @@
 package tape
 
-import (
-	"encoding/binary"
-	"fmt"
-	"math"
-
-	"github.com/mixwell/mixwell/shared/lanes"
-)
+import "github.com/mixwell/mixwell/shared/lanes"
 
 // Machine is the memory of one pack, with a module's programs bound to it. It
 // is for one goroutine at a time.
@@ -91,50 +85,4 @@ func runTile(calls []boundCall, from, n int) {
 	for i := range calls {
 		calls[i].run(&calls[i].call, from, n)
 	}
-}
-
-// Save returns the contents of the saved arrays.
-func (m *Machine) Save() []byte { return m.Encode(m.module.saved...) }
-
-// Restore is the reverse of Save.
-func (m *Machine) Restore(saved []byte) error { return m.Decode(saved, m.module.saved...) }
-
-const rowBytes = 8 * lanes.Width
-
-func sizeOf(arrays []*Array) int {
-	size := 0
-	for _, a := range arrays {
-		size += a.n * rowBytes
-	}
-	return size
-}
-
-// Encode returns the rows of arrays as little-endian doubles.
-func (m *Machine) Encode(arrays ...*Array) []byte {
-	out := make([]byte, 0, sizeOf(arrays))
-	for _, a := range arrays {
-		for _, row := range m.Rows(a) {
-			for _, x := range row {
-				out = binary.LittleEndian.AppendUint64(out, math.Float64bits(x))
-			}
-		}
-	}
-	return out
-}
-
-// Decode is the reverse of Encode.
-func (m *Machine) Decode(in []byte, arrays ...*Array) error {
-	if want := sizeOf(arrays); len(in) != want {
-		return fmt.Errorf("the saved state has %d bytes where this model needs %d", len(in), want)
-	}
-	for _, a := range arrays {
-		rows := m.Rows(a)
-		for i := range rows {
-			for lane := range lanes.Width {
-				rows[i][lane] = math.Float64frombits(binary.LittleEndian.Uint64(in[8*lane:]))
-			}
-			in = in[rowBytes:]
-		}
-	}
-	return nil
 }

@@ -45,7 +45,7 @@ func (b *Builder) confinedLaw(p Pass, scope *graph.Scope) (dist.Law, bool) {
 		low, high := law.Range()
 		// The value must lie strictly above its lower cut, and rounding could land on it.
 		above := ends.Pick(seen).Gather(termOf)
-		law.Low = low.Max(above.IsFinite().Select(above.Abs().MulAdd(num(0x1p-51), above).Plus(nearZero), above))
+		law.Low = low.Max(above.IsFinite().Select(above.Abs().MulAdd(num(0x1p-51), above).Plus(dist.NearZero), above))
 		law.High = high.Min(ends.Pick(seen.Plus(1)).Gather(termOf))
 	}
 	return law, !unknown.Affects(law.Low, law.High)

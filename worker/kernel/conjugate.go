@@ -4,15 +4,26 @@ import (
 	"slices"
 
 	"github.com/mixwell/mixwell/shared/dist"
+	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/shared/tensor"
 )
 
-// Draws are kept off the very ends of their range, where a density may have a pole.
-const (
-	nearZero = 1e-300
-	nearOne  = 1 - 0x1p-53
-)
+// conjugate finds the full conditional of a pass in a scope, which it uses up.
+type conjugate func(p Pass, scope *graph.Scope) (posterior dist.Law, ok bool)
+
+func (b *Builder) gibbs(p Pass, find conjugate) Kernel {
+	if posterior, ok := find(p, b.Scope()); ok {
+		return b.draw(p, posterior.Draw(b.random(p)))
+	}
+	return nil
+}
+
+// Gamma returns the Gibbs kernel of a pass whose full conditionals are gamma, or nil.
+func (b *Builder) Gamma(p Pass) Kernel { return b.gibbs(p, b.gammaPosterior) }
+
+// Beta returns the Gibbs kernel of a pass whose full conditionals are beta, or nil.
+func (b *Builder) Beta(p Pass) Kernel { return b.gibbs(p, b.betaPosterior) }
 
 // scaling returns the factor by which parameter k of a child multiplies the
 // unknown, or nil unless that is the only way in which the child depends on it.
@@ -48,13 +59,12 @@ var gammaChildren = map[*dist.Dist]struct {
 	dist.Pareto:            {0, func(x value, p dist.Args) (value, value) { return one, x.Div(p[1].V).Log() }},
 }
 
-// Gamma returns the Gibbs kernel of a pass whose full conditionals are gamma, or nil.
-func (b *Builder) Gamma(p Pass) Kernel {
+func (b *Builder) gammaPosterior(p Pass, scope *graph.Scope) (dist.Law, bool) {
 	batch := b.Graph.BatchOf(p[0].Nodes[0])
 	if batch.Bounded() || batch.Dist != dist.Gamma && batch.Dist != dist.Exponential && batch.Dist != dist.ChiSquare {
-		return nil
+		return dist.Law{}, false
 	}
-	a, shape, rate := b.analyse(p, 1), tape.NewTotals(len(p)), tape.NewTotals(len(p))
+	a, shape, rate := b.analyseIn(scope, p, 1), tape.NewTotals(len(p)), tape.NewTotals(len(p))
 	each := tape.Sequence(0, len(p))
 	switch prior := a.scope.Law(p.Nodes()).Args; batch.Dist {
 	case dist.Gamma:
@@ -70,35 +80,34 @@ func (b *Builder) Gamma(p Pass) Kernel {
 	for _, s := range b.childShares(p) {
 		child, ok := gammaChildren[b.Graph.BatchOf(s.Terms[0]).Dist]
 		if !ok {
-			return nil
+			return dist.Law{}, false
 		}
 		law, x := a.scope.Law(s.Terms), a.scope.Value(s.Terms)
 		factor := a.scaling(law, x, child.param)
 		if factor == nil {
-			return nil
+			return dist.Law{}, false
 		}
 		power, cost := child.form(x.V, law.Args)
 		shape.Add(factor.Select(one, zero).Mul(power), s.Units)
 		rate.Add(factor.Mul(cost), s.Units)
 	}
-	return b.draw(p, dist.GammaDraw(b.random(p), shape.Value()).Div(rate.Value()).Max(num(nearZero)))
+	return dist.Law{Dist: dist.Gamma, Args: dist.Scalars(shape.Value(), rate.Value())}, true
 }
 
-// Beta returns the Gibbs kernel of a pass whose full conditionals are beta, or nil.
-func (b *Builder) Beta(p Pass) Kernel {
+func (b *Builder) betaPosterior(p Pass, scope *graph.Scope) (dist.Law, bool) {
 	batch := b.Graph.BatchOf(p[0].Nodes[0])
 	if batch.Bounded() || batch.Dist != dist.Beta && batch.Dist != dist.Uniform {
-		return nil
+		return dist.Law{}, false
 	}
 	children := b.childShares(p)
 	if !b.allOf(children, dist.Bernoulli, dist.Binomial, dist.NegativeBinomial) {
-		return nil
+		return dist.Law{}, false
 	}
-	a, successes, failures := b.analyse(p, 1), tape.NewTotals(len(p)), tape.NewTotals(len(p))
+	a, successes, failures := b.analyseIn(scope, p, 1), tape.NewTotals(len(p)), tape.NewTotals(len(p))
 	prior := a.scope.Law(p.Nodes()).Args
 	if batch.Dist == dist.Uniform {
 		if !prior[0].V.Is(0) || !prior[1].V.Is(1) {
-			return nil
+			return dist.Law{}, false
 		}
 		prior = dist.Scalars(one, one)
 	}
@@ -108,7 +117,7 @@ func (b *Builder) Beta(p Pass) Kernel {
 		law, x := a.scope.Law(s.Terms), a.scope.Value(s.Terms)
 		on := a.scaling(law, x, 0)
 		if on == nil || !on.Span().IsEvent() {
-			return nil
+			return dist.Law{}, false
 		}
 		yes, no := x.V, one.Sub(x.V)
 		switch law.Dist {
@@ -120,8 +129,7 @@ func (b *Builder) Beta(p Pass) Kernel {
 		successes.Add(on.Mul(yes), s.Units)
 		failures.Add(on.Mul(no), s.Units)
 	}
-	posterior := dist.Law{Dist: dist.Beta, Args: dist.Scalars(successes.Value(), failures.Value())}
-	return b.draw(p, posterior.Draw(b.random(p)).Max(num(nearZero)).Min(num(nearOne)))
+	return dist.Law{Dist: dist.Beta, Args: dist.Scalars(successes.Value(), failures.Value())}, true
 }
 
 // wholeUse is for children whose argument k is a unit's whole node, or what an
@@ -186,8 +194,7 @@ func (b *Builder) Dirichlet(p Pass) Kernel {
 			weights.Add(on.SumAt(len(s.Terms), x.V.Add(tape.Floats(before)), len(all)), all)
 		}
 	}
-	drawn := dist.Law{Dist: dist.Dirichlet, Args: dist.Args{p.tensor(weights.Value())}}.Draw(b.random(p))
-	return b.draw(p, prior.Select(drawn.Max(num(nearZero)), zero))
+	return b.draw(p, dist.Law{Dist: dist.Dirichlet, Args: dist.Args{p.tensor(weights.Value())}}.Draw(b.random(p)))
 }
 
 // Wishart returns the Gibbs kernel of a pass whose full conditionals are Wishart, or nil.

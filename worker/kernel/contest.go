@@ -57,6 +57,9 @@ const (
 	atPeriod    // iterations from one sweep to the next, while the challenger runs
 )
 
+// atBacked is a lane of the second row: 1 once the challenger has diverged in burn-in.
+const atBacked = 2
+
 const (
 	firstWatched, firstCheck = 10, 40
 	// The challenger tunes for settling iterations and is then watched for judging,
@@ -84,6 +87,9 @@ func (b *Builder) Referee(c Contest, slots []int32) *Contest {
 
 // Challenging reports whether the challenger is running.
 func (c *Contest) Challenging(r *Runner) bool { return r.Rows(c.state)[0][atChallenging] == 1 }
+
+// Backed reports whether the sweep has as much work as the challenger.
+func (c *Contest) Backed(r *Runner) bool { return r.Rows(c.state)[1][atBacked] == 1 }
 
 // Begin starts with the sweep, unless the challenger is favoured.
 func (c *Contest) Begin(r *Runner) {
@@ -148,7 +154,9 @@ func (c *Contest) referee(r *Runner, s *lanes.Row, work float64) {
 	costs[int(s[atChallenging])] = c.slowest(r, s[atWatched]) * (perStep + c.PerDraw)
 	s[atNextCheck] = 2 * now
 	// Divergences mark a region that only the sweep can enter, so it gets more time.
-	diverges := s[atDiverged] > 0
+	if s[atDiverged] > 0 {
+		costs[atBacked] = 1
+	}
 	switch c.newWindow(r, s); {
 	case s[atBegun] == 0:
 		if costs[0] > leastGradients*float64(c.Challenger.Work())+c.PerDraw {
@@ -161,7 +169,7 @@ func (c *Contest) referee(r *Runner, s *lanes.Row, work float64) {
 		}
 	case costs[1] > costs[0]:
 		s[atChallenging] = 0
-	case diverges:
+	case c.Backed(r):
 		s[atPeriod] = math.Ceil(s[atSweepWork] / perStep)
 	default:
 		s[atPeriod] = math.Ceil(s[atSweepWork] / (sweepShare * perStep))

@@ -20,8 +20,12 @@ type analysis struct {
 
 // analyse leaves the elements of p unknown, with the given number of directions in each unit.
 func (b *Builder) analyse(p Pass, directions int) analysis {
+	return b.analyseIn(b.Scope(), p, directions)
+}
+
+func (b *Builder) analyseIn(scope *graph.Scope, p Pass, directions int) analysis {
 	elements := p.Elements()
-	a := analysis{tape.NewUnknown(len(elements)/directions, directions), b.Scope()}
+	a := analysis{tape.NewUnknown(len(elements)/directions, directions), scope}
 	a.scope.Set(elements, a.Value().Within(b.Graph.BatchOf(p[0].Nodes[0]).Span()))
 	return a
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/tape"
+	"github.com/mixwell/mixwell/shared/tensor"
 )
 
 // Summed is a pass that can be summed or integrated out of the density.
@@ -78,4 +79,24 @@ func (b *Builder) IntegrateOut(p Pass) *Summed {
 func (b *Builder) Surprise(s Summed) *tape.Value {
 	n := len(s.Pass)
 	return s.LogMarginal(b.Scope).Sub(conditional(b.Scope(), b.Shares(s.Pass), n)).Sum(n)
+}
+
+// IntegrateConjugate returns the marginal of a pass that Gamma or Beta serves. At
+// any value, it is the joint density over the full conditional's.
+func (b *Builder) IntegrateConjugate(p Pass) *Summed {
+	shares := b.Shares(p)
+	return &Summed{p, termsOf(shares), func(newScope func() *graph.Scope) value {
+		posterior, isGamma := b.gammaPosterior(p, newScope())
+		if !isGamma {
+			posterior, _ = b.betaPosterior(p, newScope())
+		}
+		// Near the mean, neither density is huge.
+		first, second := posterior.Args[0].V.Plus(0.5), posterior.Args[1].V
+		if !isGamma {
+			second = second.Add(first).Plus(0.5)
+		}
+		at, scope := first.Div(second), newScope()
+		scope.Set(p.Elements(), at)
+		return conditional(scope, shares, len(p)).Sub(posterior.LogDensity(tensor.Scalar(at)))
+	}}
 }

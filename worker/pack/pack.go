@@ -37,8 +37,8 @@ type Plan struct {
 	sums     *tape.Array
 	addState *tape.Program
 	peaks    *tape.Array
-	flat     []int32
-	escapes  *tape.Array // for each of flat, what probe.Escape found
+	suspects []int32
+	escapes  *tape.Array // for each suspect, what probe.Escape found
 }
 
 // NewPlan compiles the kernels of m. An error means bad input.
@@ -47,9 +47,9 @@ func NewPlan(m *model.Model, set *lanes.Set) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{model: m, set: set, kernels: kernels, finder: start.NewFinder(m, kernels), whole: kernels.Whole(), flat: probe.Flat(m.Graph)}
+	p := &Plan{model: m, set: set, kernels: kernels, finder: start.NewFinder(m, kernels), whole: kernels.Whole(), suspects: probe.Suspects(m.Graph)}
 	module := kernels.Module
-	p.columns, p.counted, p.escapes = module.Scratch(len(m.Columns)), module.Saved(1), module.Saved(len(p.flat))
+	p.columns, p.counted, p.escapes = module.Scratch(len(m.Columns)), module.Saved(1), module.Saved(len(p.suspects))
 	p.peaks = module.Saved(2 * lanes.Width)
 	p.record = module.Compile(p.columns.Set(p.columnValues()))
 	if m.KeepsDeviance() {
@@ -142,7 +142,7 @@ func (p *Pack) probe(ctx context.Context, wild []lanes.Row) error {
 		for slot := range rows {
 			state[slot] = rows[slot][0]
 		}
-		for k, element := range p.plan.flat {
+		for k, element := range p.plan.suspects {
 			if found := &p.r.Rows(p.plan.escapes)[k][0]; *found == 0 && ctx.Err() == nil {
 				*found = float64(probe.Escape(kernels.Builder, p.plan.set, element, state))
 			}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mixwell/mixwell/shared/lanes"
@@ -308,4 +309,25 @@ func TestManyObservations(t *testing.T) {
 			"mu[2]":   {Mean: sums[1] / (8 + counts[1]), Variance: 4 / (8 + counts[1])},
 			"rate[1]": gammaMoments(3+sums[0], 2+counts[0]),
 		}, model.Metropolis)
+}
+
+// A third of each v lies closer to 1 than a double can tell.
+func TestShapeOfEffectsThatRoundToTheirBound(t *testing.T) {
+	// With v summed out, 20 successes of 20 have chance a B(21, a).
+	want := testbed.Integrate(func(v []float64) float64 {
+		return gamma(v[0], 1, 1) + 5*(math.Log(v[0])+mathext.Lbeta(21, v[0]))
+	}, between("a", 0, 1.2))
+	check(t, `a ~ dgamma(1, 1); for (k in 1:5) { v[k] ~ dbeta(1, a); y[k] ~ dbin(v[k], 20) }`, `{"y": [20, 20, 20, 20, 20]}`, want)
+}
+
+func TestShapeOfGammaEffects(t *testing.T) {
+	counts := []float64{0, 0, 0, 0, 0, 0, 30, 5}
+	want := testbed.Integrate(func(v []float64) float64 {
+		density := gamma(v[0], 2, 4)
+		for _, y := range counts { // negative binomial
+			density += v[0]*math.Log(0.1/1.1) - math.Log(v[0]+y) - mathext.Lbeta(v[0], y+1)
+		}
+		return density
+	}, between("a", 0, 1.5))
+	check(t, `a ~ dgamma(2, 4); for (i in 1:8) { l[i] ~ dgamma(a, 0.1); y[i] ~ dpois(l[i]) }`, testbed.JSON(map[string]any{"y": counts}), want)
 }

@@ -51,6 +51,7 @@ func (p *Pack) Report() *mixwellv1.PackReport {
 	counted := p.r.Rows(p.plan.counted)[0][0]
 	challenging := kernels.Contest != nil && kernels.Contest.Challenging(p.r)
 	if challenging {
+		report.Swept = kernels.Contest.Backed(p.r)
 		for _, count := range p.r.Rows(kernels.Contest.Divergences)[0] {
 			report.Divergences = append(report.Divergences, int64(count))
 		}
@@ -90,7 +91,7 @@ func (p *Pack) flaws() []*mixwellv1.Flaw {
 		}
 		return flaw
 	}
-	for k, element := range p.plan.flat {
+	for k, element := range p.plan.suspects {
 		side, name, slot := p.r.Rows(p.plan.escapes)[k][0], g.ElementName(element), g.Slot(element)
 		if side == 0 {
 			continue
@@ -100,7 +101,7 @@ func (p *Pack) flaws() []*mixwellv1.Flaw {
 			end = kernels.Bounds.Low[slot]
 		}
 		add(element, fmt.Sprintf("The posterior is improper: its density does not vanish fast enough as %s tracks off to %g.", name, end),
-			fmt.Sprintf("Replace the flat prior of %s at %v with a proper one; for a group's spread, put a half-normal or a bounded uniform prior on its standard deviation.",
+			fmt.Sprintf("Give %s a proper prior at %v; for a group's spread, put a half-normal or a bounded uniform prior on its standard deviation.",
 				name, g.BatchOf(g.Owner(element)).Pos()))
 	}
 	const patience = 3000 // kept iterations, after which a mode is given up

@@ -51,6 +51,19 @@ func (p *Plan) maySum(s *kernel.Summed) {
 	}
 }
 
+// noteEdges marks gamma, beta and Dirichlet draws whose shapes are unknown. They may
+// lie at dist.NearZero or NearOne, where no trajectory can follow, so the
+// Hamiltonian must sum them out or leave them alone.
+func (p *Plan) noteEdges(pass kernel.Pass) {
+	law := p.Scope().Law(pass.Nodes())
+	if law.Dist == dist.Exponential || law.Args[0].V.IsConstant() && (law.Dist != dist.Beta || law.Args[1].V.IsConstant()) {
+		return
+	}
+	if p.edged[p.Graph.BatchOf(pass[0].Nodes[0])] = true; law.Dist != dist.Dirichlet {
+		p.maySum(p.IntegrateConjugate(pass))
+	}
+}
+
 func (p *Plan) walksOn(pass kernel.Pass) bool {
 	slot := p.Graph.Slot(pass[0].Elements[0])
 	return p.model.Sampler != model.Auto && p.model.Sampler != model.Gibbs && !p.Tied[slot] && !p.Graph.BatchOf(pass[0].Nodes[0]).Dist.Discrete
@@ -144,10 +157,12 @@ func (p *Plan) addContinuous(pass kernel.Pass, sliced func() bool) {
 	}
 	if k := p.Gamma(pass); k != nil {
 		p.add(pass, k, "Gibbs, gamma", "it scales a precision, rate or mean of each child")
+		p.noteEdges(pass)
 		return
 	}
 	if k := p.Beta(pass); k != nil {
 		p.add(pass, k, "Gibbs, beta", "it is the probability of each child")
+		p.noteEdges(pass)
 		return
 	}
 	for _, slot := range p.Graph.Slots(pass.Elements()) {
@@ -191,6 +206,7 @@ func (p *Plan) addConstrained(b *graph.Batch, nodes []int32) error {
 	for _, pass := range passes {
 		if k := p.Dirichlet(pass); k != nil {
 			p.add(pass, k, "Gibbs, Dirichlet", "it is the weights of each child")
+			p.noteEdges(pass)
 			continue
 		}
 		if k := p.Wishart(pass); k != nil {

@@ -95,7 +95,7 @@ func (p *Plan) groups(isSummed map[int32]bool) []*hamiltonian.Group {
 	var groups []*hamiltonian.Group
 	for _, nodes := range p.Sampled {
 		batch, elements := g.BatchOf(nodes[0]), g.Elements(nodes...)
-		if batch.Dist.Discrete || batch.Dist == dist.Wishart || slices.ContainsFunc(nodes, func(node int32) bool { return isSummed[node] }) {
+		if batch.Dist.Discrete || batch.Dist == dist.Wishart || p.edged[batch] || slices.ContainsFunc(nodes, func(node int32) bool { return isSummed[node] }) {
 			continue
 		}
 		law := scope.Law(nodes)

@@ -32,6 +32,7 @@ type Plan struct {
 	Contest *kernel.Contest
 
 	model  *model.Model
+	edged  map[*graph.Batch]bool
 	steps  []step
 	hmc    *hamiltonian.Kernel
 	summed []kernel.Summed
@@ -57,7 +58,7 @@ func New(m *model.Model) (*Plan, error) {
 	g := m.Graph
 	forward := drawsForward(m)
 	p := &Plan{
-		Builder: kernel.NewBuilder(g, forward, len(m.Inits) > 0), model: m,
+		Builder: kernel.NewBuilder(g, forward, len(m.Inits) > 0), model: m, edged: map[*graph.Batch]bool{},
 		Proposed: make([]bool, len(g.Free)), Walked: make([]bool, len(g.Free)), Tied: make([]bool, len(g.Free)),
 	}
 	var drawn []int32

@@ -3,7 +3,7 @@
 // Chains cannot give that proof. They may never visit a plateau that lies far
 // below the mode, and where they do, overflow cuts it off and they mix happily
 // over what is left. So the density itself is followed outwards along each
-// parameter that has a flat prior. If it has not begun to vanish by the time the
+// parameter whose prior may be improper. If it has not begun to vanish by the time the
 // arithmetic gives out, it has no finite integral.
 package probe
 
@@ -20,18 +20,34 @@ import (
 // mostProbed bounds the cost where there are thousands of flat priors.
 const mostProbed = 200
 
-// Flat lists the elements to probe: the first of each statement, then more in turn.
-func Flat(g *graph.Graph) []int32 {
-	var flat []int32
-	for round, more := 0, true; more && len(flat) < mostProbed; round++ {
-		more = false
-		for _, b := range g.Batches {
-			if b.Kind == graph.Stochastic && !b.Observed && b.Dist.Improper && !b.Hidden() && round < len(b.Nodes) {
-				flat, more = append(flat, g.Elements(b.Nodes[round])...), true
+// Suspects lists the elements to probe: those with a flat prior, and those whose
+// prior a target term may have changed. It takes one of each statement in turn.
+func Suspects(g *graph.Graph) []int32 {
+	var targets, nodes []int32
+	for _, b := range g.Batches {
+		switch {
+		case b.Hidden():
+		case b.Kind == graph.Target:
+			targets = append(targets, b.Nodes...)
+		case b.Kind == graph.Stochastic && !b.Observed && b.Dist.Improper:
+			nodes = append(nodes, b.Nodes...)
+		}
+	}
+	for _, node := range g.NewWalker().Parents(nil, targets...) {
+		if b := g.BatchOf(node); b.Dist.IsScalar() && !b.Dist.Discrete && !b.Dist.Improper {
+			nodes = append(nodes, node)
+		}
+	}
+	var suspects []int32
+	groups := g.ByBatch(nodes)
+	for round := 0; len(suspects) < min(len(nodes), mostProbed); round++ {
+		for _, group := range groups {
+			if round < len(group) {
+				suspects = append(suspects, g.Elements(group[round])...)
 			}
 		}
 	}
-	return flat
+	return suspects
 }
 
 // logDistances are how far out the probes go. They double at first, so that a

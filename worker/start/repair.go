@@ -38,11 +38,10 @@ func newRepairer(p *plan.Plan) *repairer {
 			units = kernel.NodeUnits(g, nodes)
 		}
 		for _, pass := range r.Passes(units, math.MaxInt) {
-			k := r.Confined(pass)
-			if k == nil {
-				k = r.mend(pass, r.candidate(pass))
+			if k := r.Confined(pass); k != nil {
+				r.sweep = append(r.sweep, k)
 			}
-			r.sweep = append(r.sweep, k)
+			r.sweep = append(r.sweep, r.mend(pass, r.candidate(pass)))
 		}
 	}
 	for _, units := range p.Exchanges() {

@@ -13,9 +13,9 @@ import (
 // beside a wide one catches few wild points, but it cannot hide from a fine grid,
 // and a point of a grid costs a thousandth of a scout.
 type scan struct {
-	from, offset *tape.Array // the offset is on the free scale
-	program      *tape.Program
-	slots        []int32
+	from, offset, logSlope *tape.Array // of the free scale, on which no bound is a peak
+	program                *tape.Program
+	slots                  []int32
 }
 
 const (
@@ -30,9 +30,10 @@ const (
 
 func newScan(p *plan.Plan) scan {
 	n := len(p.Graph.Free)
-	s := scan{from: p.Module.Scratch(n), offset: p.Module.Scratch(n)}
+	s := scan{from: p.Module.Scratch(n), offset: p.Module.Scratch(n), logSlope: p.Module.Scratch(n)}
 	scale, from := p.FreeScale(tape.Sequence(0, n)), s.from.Value()
-	s.program = p.Module.Compile(p.Update(tape.Sequence(0, n), s.offset.Value().Select(scale.Own(scale.Free(from).Add(s.offset.Value())), from)))
+	to := s.offset.Value().Select(scale.Own(scale.Free(from).Add(s.offset.Value())), from)
+	s.program = p.Module.Compile(p.Update(tape.Sequence(0, n), to), s.logSlope.Set(scale.LogSlope(to)))
 	// The nodes highest in the graph come first, since the budget may not reach the rest.
 	for slot, moves := range continuous(p) {
 		if moves == 1 && !p.Tied[slot] {
@@ -49,7 +50,9 @@ func newScan(p *plan.Plan) scan {
 type summit struct {
 	slot            int32
 	offset, density float64
-	breadth         *float64 // of the mode that it was seen from, along the same line
+	// The mode that it was seen from, along the same line.
+	height  float64
+	breadth *float64
 }
 
 // otherPeak scouts the best second peak that each lane can see from a mode.
@@ -58,10 +61,9 @@ func (s *search) otherPeak(m mode) (other mode, found bool, err error) {
 	offsets := s.r.Rows(s.scan.offset)
 	copy(s.r.Rows(s.scan.from), m.state)
 	clear(offsets)
-	s.r.Run(s.scan.program)
-	_, heights := s.valid()
 	for _, slot := range s.scan.slots {
 		var breadths lanes.Row
+		heights := s.look(slot)
 		for _, side := range []float64{-1, 1} {
 			for lane, c := range s.chains {
 				offsets[slot][lane] = side * m.width[slot][lane] * (1 + c.Dispersion) / 50
@@ -74,7 +76,7 @@ func (s *search) otherPeak(m mode) (other mode, found bool, err error) {
 	copy(widths, m.width)
 	for lane, p := range peaks {
 		if p != nil {
-			s.notePeaks(m, lane, heights[lane], p)
+			s.notePeaks(m, lane, p)
 			// Short steps at first, so that the scout climbs this peak and does not leap to the other.
 			offsets[p.slot][lane], widths[p.slot][lane], found = p.offset, math.Abs(p.offset)*(gridRatio-1)/20, true
 		}
@@ -94,16 +96,12 @@ type Peak struct {
 }
 
 // notePeaks records a mode and a summit seen from it, if neither is negligible
-// beside the other along that line. Height is the density at the mode.
-func (s *search) notePeaks(m mode, lane int, height float64, other *summit) {
+// beside the other along that line.
+func (s *search) notePeaks(m mode, lane int, other *summit) {
 	const sameOrder = 4
 	slot, scale := other.slot, s.plan.FreeScale([]int32{other.slot})
 	here, spacing := scale.Free(num(m.state[slot][lane])), math.Abs(other.offset)*(gridRatio-1)
-	logMass := func(u value, density, length float64) float64 {
-		return scale.LogSlope(scale.Own(u)).Add(num(length).Log()).At(0) + density
-	}
-	there := here.Plus(other.offset)
-	if !(math.Abs(logMass(here, height, *other.breadth/2)-logMass(there, other.density, spacing)) < sameOrder) {
+	if !(math.Abs(other.height-other.density+lanes.ScalarLog(*other.breadth/2/spacing)) < sameOrder) {
 		return
 	}
 	note := func(u value, reach float64) {
@@ -111,7 +109,7 @@ func (s *search) notePeaks(m mode, lane int, height float64, other *summit) {
 		s.found.Peaks = append(s.found.Peaks, Peak{slot, ends.At(0), ends.At(1)})
 	}
 	note(here, *other.breadth)
-	note(there, 2*spacing)
+	note(here.Plus(other.offset), 2*spacing)
 }
 
 // walkOut adds to breadths how far each lane gets before its first valley. A
@@ -119,21 +117,29 @@ func (s *search) notePeaks(m mode, lane int, height float64, other *summit) {
 func (s *search) walkOut(slot int32, heights lanes.Row, breadths *lanes.Row, peaks *[lanes.Width]*summit) {
 	offset, valley := &s.r.Rows(s.scan.offset)[slot], tape.Uniformly(math.Inf(1))
 	for range gridPoints {
-		s.r.Run(s.scan.program)
-		ok, densities := s.valid()
-		for lane, density := range densities {
+		for lane, density := range s.look(slot) {
 			if valley[lane] > heights[lane]-leastValley {
 				breadths[lane] += math.Abs(offset[lane]) * (gridRatio - 1)
 			}
 			switch best := peaks[lane]; {
-			case !ok[lane]:
+			case math.IsNaN(density - density):
 				valley[lane] = math.Inf(-1)
 			case density > valley[lane]+leastValley && (best == nil || density > best.density):
-				peaks[lane] = &summit{slot, offset[lane], density, &breadths[lane]}
+				peaks[lane] = &summit{slot, offset[lane], density, heights[lane], &breadths[lane]}
 			default:
 				valley[lane] = min(valley[lane], density)
 			}
 			offset[lane] *= gridRatio
 		}
 	}
+}
+
+// look returns the log density at the present offsets, on the free scale of one slot.
+func (s *search) look(slot int32) lanes.Row {
+	s.r.Run(s.scan.program)
+	_, densities := s.valid()
+	for lane, logSlope := range s.r.Rows(s.scan.logSlope)[slot] {
+		densities[lane] += logSlope
+	}
+	return densities
 }

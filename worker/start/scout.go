@@ -94,7 +94,7 @@ func (s *search) scoutMode() (mode, error) {
 	r.Fill(s.plan.Step, 0)
 	r.Moved()
 	s.plan.Scout.Begin(r)
-	var arrival lanes.Row
+	var heights []lanes.Row
 	for sweep := range descending + measuring {
 		if err := s.ctx.Err(); err != nil {
 			return mode{}, err
@@ -106,7 +106,9 @@ func (s *search) scoutMode() (mode, error) {
 		}
 		if sweep == descending {
 			r.Run(s.scout.begin)
-			arrival = s.height()
+		}
+		if (sweep-descending)%6 == 0 {
+			heights = append(heights, s.height())
 		}
 		s.tick(measuringGain)
 		s.plan.Scout.Step(r)
@@ -114,9 +116,14 @@ func (s *search) scoutMode() (mode, error) {
 	}
 	r.Run(s.scout.measure)
 	m := mode{state: slices.Clone(s.state), centre: slices.Clone(r.Rows(s.plan.Centre)), width: slices.Clone(r.Rows(s.plan.Width))}
-	for lane, height := range s.height() {
-		// A scout that was still on its way down has measured its path, not a mode.
-		m.logMass[lane], m.climb[lane] = min(height, arrival[lane])+r.Rows(s.scout.logVolume)[0][lane], height-arrival[lane]
+	// The mean counts heavily against a scout that was still on its way down, and
+	// so has measured its path and not a mode.
+	m.logMass, heights = r.Rows(s.scout.logVolume)[0], append(heights, s.height())
+	for _, row := range heights {
+		for lane, height := range row {
+			m.logMass[lane] += height / float64(len(heights))
+			m.climb[lane] = height - heights[0][lane]
+		}
 	}
 	return m, nil
 }
@@ -133,8 +140,11 @@ func (s *search) height() lanes.Row {
 	return height
 }
 
-// margin is how far below the best a mode's log mass may be and still count. The
-// estimates are noisy, and a mode with a thousandth of the mass matters.
+// negligible is how far below the best a mode's log mass may be and still get a
+// chain. Noise in the estimates only shuffles the choice among modes of like mass.
+const negligible = 8
+
+// margin is a gap in log mass that noise cannot explain.
 func (s *search) margin() float64 { return 12 + 3*math.Sqrt(float64(s.scout.dimension)) }
 
 func heaviest(modes []mode, lane int) mode {
@@ -169,7 +179,7 @@ func (s *search) trapped(modes []mode) bool {
 // choose moves each lane to one of its own modes.
 func (s *search) choose(modes []mode) {
 	for lane, c := range s.chains {
-		least := heaviest(modes, lane).logMass[lane] - s.margin()
+		least := heaviest(modes, lane).logMass[lane] - negligible
 		worthy := slices.DeleteFunc(slices.Clone(modes), func(m mode) bool { return m.logMass[lane] < least })
 		chosen := worthy[0]
 		if c.Index%2 == 1 {

@@ -180,7 +180,7 @@ func (s *search) retry(done laneSet, floor lanes.Row, tries int, change func(try
 // explore scouts from as many wild points as a fixed amount of work allows, and
 // from more while some lane has found nothing but traps.
 func (s *search) explore() ([]mode, error) {
-	const budget, fewest, most, mostExtra = 6_000_000, 2, 64, 10
+	const budget, most, mostExtra = 6_000_000, 64, 10
 	var modes []mode
 	for began, wanted := s.r.Work, 1; len(modes) < wanted || len(modes) < wanted+mostExtra && s.trapped(modes); {
 		if err := s.beginWild(len(modes), modes); err != nil {
@@ -193,8 +193,11 @@ func (s *search) explore() ([]mode, error) {
 		}
 		if modes = append(modes, m); len(modes) == 1 && len(s.plan.Sampled) > 0 {
 			// Where one search costs seconds, the other chains are the second opinion.
-			if cost := s.r.Work - began + 1; cost < 20*budget {
-				wanted = int(min(max(budget/cost, fewest), most))
+			switch cost := s.r.Work - began + 1; {
+			case cost < budget:
+				wanted = int(min(max(budget/cost, 5), most))
+			case cost < 20*budget:
+				wanted = 2
 			}
 		}
 	}
@@ -203,22 +206,31 @@ func (s *search) explore() ([]mode, error) {
 
 // beginWild moves every lane to a wild point of finite density.
 func (s *search) beginWild(restart int, earlier []mode) error {
-	const goldenStep = 0.6180339887498949
-	tries := 24
-	if s.repaired != nil {
-		tries = 2
+	const goldenStep, mostTries = 0.6180339887498949, 24
+	rounds := 1
+	if restart == 0 {
+		rounds = 3
 	}
-	done := s.retry(laneSet{}, anyDensity, tries, func(try int) {
-		// After a few tries at every scale, the largest are given up one by one.
-		top := min(float64(tries-try)/16, 1)
-		for lane, c := range s.chains {
-			_, rung := math.Modf(c.Dispersion + goldenStep*float64(restart) + math.Sqrt2*float64(try))
-			s.r.Rows(s.wild.rung)[0][lane] = rung * top
+	var done laneSet
+	for round := 0; round < rounds && !done.all(); round++ {
+		// Drawing until latent counts happen to fit would favour the largest.
+		tries := mostTries
+		if round == 0 && (s.repaired != nil || s.hasDiscrete()) {
+			tries = 1
 		}
-		s.r.Run(s.wild.program)
-	})
-	if !done.all() {
-		done = s.repair(done)
+		done = s.retry(done, anyDensity, tries, func(try int) {
+			// After a few tries at every scale, the largest are given up one by one.
+			top := min(float64(mostTries-try)/16, 1)
+			for lane, c := range s.chains {
+				_, rung := math.Modf(c.Dispersion + goldenStep*float64(restart+round) + math.Sqrt2*float64(try))
+				s.r.Rows(s.wild.rung)[0][lane] = rung * top
+			}
+			s.r.Fill(s.wild.trust, 0.8*top)
+			s.r.Run(s.wild.program)
+		})
+		if !done.all() {
+			done = s.repair(done)
+		}
 	}
 	if err := s.ctx.Err(); err != nil {
 		return err
@@ -235,6 +247,10 @@ func (s *search) beginWild(restart int, earlier []mode) error {
 		take(s.state, earlier[0].state, done)
 	}
 	return nil
+}
+
+func (s *search) hasDiscrete() bool {
+	return slices.ContainsFunc(s.plan.Sampled, func(nodes []int32) bool { return s.plan.Graph.BatchOf(nodes[0]).Dist.Discrete })
 }
 
 // freezeGiven puts the user's initial values in place, and holds them there.

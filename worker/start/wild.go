@@ -13,6 +13,7 @@ import (
 // wild draws points that owe nothing to the data.
 type wild struct {
 	rung    *tape.Array // from 0 to 1, up the ladder of scales
+	trust   *tape.Array // the chance that a bounded node follows a narrow prior
 	program *tape.Program
 	widths  *tape.Program // sets first guesses of the widths, from the state
 }
@@ -23,7 +24,7 @@ const mostGenerations = 100
 
 func newWild(p *plan.Plan) wild {
 	g, scope := p.Graph, p.Scope()
-	w := wild{rung: p.Module.Scratch(1)}
+	w := wild{rung: p.Module.Scratch(1), trust: p.Module.Scratch(1)}
 	generations := g.ByGeneration(slices.Concat(p.Sampled...))
 	groups := generations[:min(len(generations), mostGenerations)]
 	followed := len(groups)
@@ -81,6 +82,8 @@ func (w wild) draw(p *plan.Plan, scope *graph.Scope, nodes, slots []int32, fromP
 	first, second := scale.Free(law.Draw(random)), scale.Free(law.Draw(random))
 	gap := first.Sub(second)
 	narrow := gap.Abs().Less(spread).And(scale.Bounded().Mul(first.Abs()).Less(num(50)))
+	// On a scale of logarithms dgamma(1, 0.001) is narrow, but it is not meant to be believed.
+	narrow = narrow.And(scale.Bounded().Mul(each.Uniform()).Less(w.trust.Value()))
 	led := gap.MulAdd(num(0.5), first)
 	if p.Graph.Depth(nodes[0]) > 0 && !law.Bounded() {
 		// Effects that start bunched under a tiny variance take very long to part.
