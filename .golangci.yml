@@ -10,7 +10,7 @@ linters:
   settings:
     misspell:
       locale: UK
-      ignore-rules: [analyze, canceled, color, initialize, marshaling, normalized, serialize]
+      ignore-rules: [analyze, canceled, color, factorize, initialize, marshaling, normalized, serialize]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -336,7 +336,11 @@ func TestProgramsAgreeWithPlainGo(t *testing.T) {
 			for k, a := range g.arrays {
 				compare(t, set, machine.Rows(a), want[k], slack)
 			}
-			if bits := machine.Encode(g.arrays...); saved == nil {
+			var bits []byte
+			for _, a := range g.arrays {
+				bits = append(bits, machine.Encode(a)...)
+			}
+			if saved == nil {
 				saved = bits
 			} else if !slices.Equal(bits, saved) {
 				t.Fatalf("%s gives other bits than %s", set.Name, lanes.Best().Name)

@@ -163,16 +163,7 @@ func (c coordinates) place(q value) (newScope func() *graph.Scope, logJacobian v
 			total, root := u.Sum(n-1), math.Sqrt(float64(n))
 			x, logSlopes = tape.Concat([]value{u.Sub(total.Times(1 / (float64(n) + root))), total.Times(-1 / root)}, []int{n - 1, 1}), zero
 		default:
-			logSlopes = zero
-			if g.Form == Effects {
-				args := scope.Law(g.Nodes).Args
-				logSlopes = g.logSpread(args[1].V)
-				u = logSlopes.Exp().MulAdd(u, g.pull.Value().Mul(args[0].V))
-			} else if g.Form == Series {
-				mean, precision := g.linearMean(newScope())
-				logSlopes = g.logSpread(precision)
-				u = tape.Recur(logSlopes.Exp().MulAdd(u, g.pull.Value().Mul(mean.Offset)), g.pull.Value().Mul(mean.Slopes[0]), n)
-			}
+			u, logSlopes = g.unstandardise(u, scope, newScope)
 			x = c.scaleOf(g).Own(u)
 			logSlopes = logSlopes.Add(c.scaleOf(g).LogSlope(x))
 		}
@@ -181,6 +172,21 @@ func (c coordinates) place(q value) (newScope func() *graph.Scope, logJacobian v
 		placed, logJacobian = append(placed, x), logJacobian.Add(logSlopes.Total(n))
 	}
 	return newScope, logJacobian
+}
+
+// unstandardise puts a group's mean and spread back, and gives the logarithms of the slopes.
+func (g *Group) unstandardise(u value, scope *graph.Scope, newScope func() *graph.Scope) (free, logSlopes value) {
+	switch g.Form {
+	case Effects:
+		args := scope.Law(g.Nodes).Args
+		logSlopes = g.logSpread(args[1].V)
+		return logSlopes.Exp().MulAdd(u, g.pull.Value().Mul(args[0].V)), logSlopes
+	case Series:
+		mean, precision := g.linearMean(newScope())
+		logSlopes = g.logSpread(precision)
+		return tape.Recur(logSlopes.Exp().MulAdd(u, g.pull.Value().Mul(mean.Offset)), g.pull.Value().Mul(mean.Slopes[0]), g.Size()), logSlopes
+	}
+	return u, zero
 }
 
 // locate returns the coordinates of the state.

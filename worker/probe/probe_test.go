@@ -54,6 +54,7 @@ func TestImproperPosteriorsAreFound(t *testing.T) {
 		"non-centred, strong data":       {nonCentred(flatLog, "strong"), "-Inf"},
 		"1/variance, centred":            {centred(jeffreys, "strong"), "to 0"},
 		"1/variance, non-centred":        {nonCentred(jeffreys, "weak"), "to 0"},
+		"1/sd as a target term":          {`u ~ dunif(0, 100); target += -log(u); for (j in 1:8) { b[j] ~ dnorm(0, 1 / (u * u)); strong[j] ~ dnorm(b[j], 1) }`, "to 0"},
 		"flat log precision":             {`u ~ dflat(); for (j in 1:8) { b[j] ~ dnorm(0, exp(u)); mixed[j] ~ dbern(ilogit(b[j])) }`, "Inf"},
 		"separation":                     {slopeOnFlat + `for (i in 1:8) { apart[i] ~ dbern(p[i]) }`, "+Inf"},
 		"separation under a probit link": {`u ~ dflat(); for (i in 1:8) { apart[i] ~ dbern(phi(u * x[i])) }`, "+Inf"},
