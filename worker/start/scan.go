@@ -76,7 +76,9 @@ func (s *search) otherPeak(m mode) (other mode, found bool, err error) {
 	copy(widths, m.width)
 	for lane, p := range peaks {
 		if p != nil {
-			s.notePeaks(m, lane, p)
+			if m.logMass[lane] > slices.Max(m.logMass[:])-negligible {
+				s.notePeaks(m, lane, p)
+			}
 			// Short steps at first, so that the scout climbs this peak and does not leap to the other.
 			offsets[p.slot][lane], widths[p.slot][lane], found = p.offset, math.Abs(p.offset)*(gridRatio-1)/20, true
 		}
@@ -118,12 +120,13 @@ func (s *search) walkOut(slot int32, heights lanes.Row, breadths *lanes.Row, pea
 	offset, valley := &s.r.Rows(s.scan.offset)[slot], tape.Uniformly(math.Inf(1))
 	for range gridPoints {
 		for lane, density := range s.look(slot) {
-			if valley[lane] > heights[lane]-leastValley {
-				breadths[lane] += math.Abs(offset[lane]) * (gridRatio - 1)
+			if math.IsNaN(density - density) {
+				density = math.Inf(-1)
 			}
 			switch best := peaks[lane]; {
-			case math.IsNaN(density - density):
-				valley[lane] = math.Inf(-1)
+			case math.IsInf(valley[lane], 1) && density > heights[lane]-leastValley: // still on the first mode
+				heights[lane] = max(heights[lane], density)
+				breadths[lane] += math.Abs(offset[lane]) * (gridRatio - 1)
 			case density > valley[lane]+leastValley && (best == nil || density > best.density):
 				peaks[lane] = &summit{slot, offset[lane], density, heights[lane], &breadths[lane]}
 			default:

@@ -151,24 +151,26 @@ func heaviest(modes []mode, lane int) mode {
 	return slices.MaxFunc(modes, func(a, b mode) int { return cmp.Compare(a.logMass[lane], b.logMass[lane]) })
 }
 
-// heaviestOfEach gives the state and widths of each lane's heaviest mode.
+// heaviestOfEach gives the state, widths and mass of each lane's heaviest mode.
 func (s *search) heaviestOfEach(modes []mode) mode {
 	each := mode{state: slices.Clone(s.state), width: slices.Clone(s.state)}
 	for lane := range s.chains {
 		m := heaviest(modes, lane)
 		take(each.state, m.state, only(lane))
 		take(each.width, m.width, only(lane))
+		each.logMass[lane] = m.logMass[lane]
 	}
 	return each
 }
 
 // trapped reports whether some lane has only come to rest in modes that are
 // nothing beside another lane's. It then searches on; it never takes the other's.
-func (s *search) trapped(modes []mode) bool {
+// With strict set, a lane that is still climbing counts too.
+func (s *search) trapped(modes []mode, strict bool) bool {
 	best, worst := math.Inf(-1), math.Inf(1)
 	for lane := range s.chains {
 		m := heaviest(modes, lane)
-		if best = max(best, m.logMass[lane]); !(m.climb[lane] > s.margin()) {
+		if best = max(best, m.logMass[lane]); strict || !(m.climb[lane] > s.margin()) {
 			worst = min(worst, m.logMass[lane])
 		}
 	}

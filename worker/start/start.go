@@ -177,12 +177,20 @@ func (s *search) retry(done laneSet, floor lanes.Row, tries int, change func(try
 	return done
 }
 
+// budget is the work that a pack spends on scouts if all goes well: some milliseconds.
+const budget = 6_000_000
+
 // explore scouts from as many wild points as a fixed amount of work allows, and
 // from more while some lane has found nothing but traps.
 func (s *search) explore() ([]mode, error) {
-	const budget, most, mostExtra = 6_000_000, 64, 10
+	const most, mostExtra = 64, 10
 	var modes []mode
-	for began, wanted := s.r.Work, 1; len(modes) < wanted || len(modes) < wanted+mostExtra && s.trapped(modes); {
+	began, wanted := s.r.Work, 1
+	goesOn := func() bool {
+		cheap := s.r.Work-began < 60*budget && len(modes) < 2*most
+		return len(modes) < wanted || (cheap || len(modes) < wanted+mostExtra) && s.trapped(modes, cheap)
+	}
+	for goesOn() {
 		if err := s.beginWild(len(modes), modes); err != nil {
 			return nil, err
 		}

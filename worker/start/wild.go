@@ -86,8 +86,10 @@ func (w wild) draw(p *plan.Plan, scope *graph.Scope, nodes, slots []int32, fromP
 	narrow = narrow.And(scale.Bounded().Mul(each.Uniform()).Less(w.trust.Value()))
 	led := gap.MulAdd(num(0.5), first)
 	if p.Graph.Depth(nodes[0]) > 0 && !law.Bounded() {
-		// Effects that start bunched under a tiny variance take very long to part.
-		led = each.Normal().MulAdd(spread.Min(one), led)
+		// Effects that start bunched under a tiny variance take very long to part,
+		// but growth rates that start far apart multiply up to nonsense.
+		apart := p.Random.Uniform().MulAdd(num(-8), num(4)).Min(zero).Exp()
+		led = each.Normal().MulAdd(spread.Min(apart), led)
 	}
 	return scale.Own(narrow.Select(led, free))
 }
