@@ -75,7 +75,9 @@ func (s Scale) Free(x *tape.Value) *tape.Value {
 // Own is the inverse of Free.
 func (s Scale) Own(u *tape.Value) *tape.Value {
 	hasLow, hasHigh := s.Low.IsFinite(), s.High.IsFinite()
-	between := u.Logistic().MulAdd(s.High.Sub(s.Low), s.Low)
+	// Measuring from the nearer bound keeps the precision that doubles have there.
+	gap := u.Abs().Neg().Logistic().Mul(s.High.Sub(s.Low))
+	between := u.Less(zero).Select(s.Low.Add(gap), s.High.Sub(gap))
 	return hasLow.Select(hasHigh.Select(between, s.Low.Add(u.Exp())), hasHigh.Select(s.High.Sub(u.Neg().Exp()), u))
 }
 

@@ -184,7 +184,7 @@ func (s *search) choose(modes []mode) {
 		least := heaviest(modes, lane).logMass[lane] - negligible
 		worthy := slices.DeleteFunc(slices.Clone(modes), func(m mode) bool { return m.logMass[lane] < least })
 		chosen := worthy[0]
-		if c.Index%2 == 1 {
+		if c.Index%2 == 1 && len(s.model.Inits) == 0 {
 			chosen = mostUnusual(worthy, lane)
 		}
 		take(s.state, chosen.state, only(lane))

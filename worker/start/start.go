@@ -109,24 +109,31 @@ func (f *Finder) Find(ctx context.Context, r *kernel.Runner, set *lanes.Set, cha
 	if err != nil {
 		return nil, err
 	}
-	other, found, err := s.otherPeak(s.heaviestOfEach(modes))
+	if len(f.model.Inits) > 0 {
+		err = s.startAtGiven(modes)
+	} else {
+		err = s.startAtModes(modes)
+	}
 	if err != nil {
 		return nil, err
-	}
-	if found {
-		modes = append(modes, other)
-	}
-	s.choose(modes)
-	s.throwOut(f.throw.fromMode, laneSet{})
-	if len(f.model.Inits) > 0 {
-		if err := s.disperseAround(); err != nil {
-			return nil, err
-		}
 	}
 	s.tick(0)
 	f.plan.Forward.Step(r)
 	r.Moved()
 	return &s.found, nil
+}
+
+func (s *search) startAtModes(modes []mode) error {
+	other, found, err := s.otherPeak(s.heaviestOfEach(modes))
+	if err != nil {
+		return err
+	}
+	if found {
+		modes = append(modes, other)
+	}
+	s.choose(modes)
+	s.throwOut(s.throw.fromMode, laneSet{})
+	return nil
 }
 
 func (s *search) tick(gain float64) {
@@ -195,7 +202,7 @@ func (s *search) explore() ([]mode, error) {
 			return nil, err
 		}
 		s.r.Run(s.wild.widths)
-		m, err := s.scoutMode()
+		m, err := s.scoutFromWild()
 		if err != nil {
 			return nil, err
 		}
@@ -259,46 +266,6 @@ func (s *search) beginWild(restart int, earlier []mode) error {
 
 func (s *search) hasDiscrete() bool {
 	return slices.ContainsFunc(s.plan.Sampled, func(nodes []int32) bool { return s.plan.Graph.BatchOf(nodes[0]).Dist.Discrete })
-}
-
-// freezeGiven puts the user's initial values in place, and holds them there.
-func (s *search) freezeGiven() {
-	sets := s.model.Inits
-	if len(sets) == 0 {
-		return
-	}
-	frozen := s.r.Rows(s.plan.Frozen)
-	for lane, c := range s.chains {
-		for slot, x := range sets[c.Index%len(sets)].Values {
-			if frozen[slot][lane] = 0; !math.IsNaN(x) {
-				s.state[slot][lane], frozen[slot][lane] = x, 1
-			}
-		}
-	}
-}
-
-// disperseAround leaves the chains that have a set of their own where they are,
-// and scatters the others round theirs by the posterior's own widths.
-func (s *search) disperseAround() error {
-	frozen := s.r.Rows(s.plan.Frozen)
-	copy(s.r.Rows(s.throw.movable), frozen)
-	clear(frozen)
-	// A value on its very bound would be at infinity on the free scale.
-	before := slices.Clone(s.state)
-	ok := s.retry(laneSet{}, anyDensity, 1, func(int) { s.r.Run(s.throw.offBounds) })
-	take(before, s.state, ok)
-	copy(s.state, before)
-	s.r.Run(s.wild.widths)
-	if _, err := s.scoutMode(); err != nil {
-		return err
-	}
-	copy(s.state, before)
-	var exact laneSet
-	for lane, c := range s.chains {
-		exact[lane] = c.Index < len(s.model.Inits)
-	}
-	s.throwOut(s.throw.fromGiven, exact)
-	return nil
 }
 
 type value = *tape.Value
