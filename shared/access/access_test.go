@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"net"
 	"net/netip"
@@ -148,5 +149,33 @@ func TestWhatCountsAsLoopback(t *testing.T) {
 		if got, ok := loopback(t.Context(), host, resolve); ok != (want != "") || ok && got.String() != want {
 			t.Errorf("%q: got %v, %v", host, got, ok)
 		}
+	}
+}
+
+func TestNothingIsSentToThePortOfADeadCoordinator(t *testing.T) {
+	newHome(t)
+	door, err := Listen(t.Context(), "--listen", "127.0.0.1:0", "")
+	must(t, err)
+	defer door.Close()
+	// The files stay and the lock goes, as after kill -9. The listener plays a stranger.
+	door.forget()
+	must(t, os.Mkdir(door.dir, 0o700))
+	must(t, writeTokens(door.dir, door.tokens))
+	must(t, os.WriteFile(filepath.Join(door.dir, aliveFile), nil, 0o600))
+	heard := make(chan int64, 1)
+	go func() {
+		n := int64(-1)
+		if conn, err := door.Accept(); err == nil {
+			n, _ = io.CopyN(io.Discard, conn, 1)
+			conn.Close()
+		}
+		heard <- n
+	}()
+	conn, err := Dial(t.Context(), door.Addr().String(), "", User)
+	must(t, err)
+	defer conn.Close()
+	_, err = mixwellv1.NewRunServiceClient(conn).ListRuns(t.Context(), &mixwellv1.ListRunsRequest{})
+	if n := <-heard; n != 0 || !strings.Contains(status.Convert(err).Message(), "not a coordinator that this account started") {
+		t.Errorf("the stranger heard %d bytes, and the client got %v", n, err)
 	}
 }

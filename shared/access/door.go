@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gofrs/flock"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -78,12 +79,20 @@ func (d *Door) publish() error {
 	if err != nil {
 		return err
 	}
-	d.dir, d.forget = dir, sync.OnceFunc(func() { os.RemoveAll(dir) })
+	lock := flock.New(filepath.Join(dir, aliveFile), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	d.dir, d.forget = dir, sync.OnceFunc(func() { lock.Close(); os.RemoveAll(dir) })
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
-	return writeTokens(dir, d.tokens)
+	if err := writeTokens(dir, d.tokens); err != nil {
+		return err
+	}
+	return lock.Lock()
 }
+
+// aliveFile is locked for as long as the tokens beside it are good. The tokens
+// outlive a process that is killed, but its lock does not.
+const aliveFile = "alive"
 
 // loopbackFolder names the host, since many can share one home.
 func loopbackFolder(address net.Addr) (string, error) {

@@ -1,13 +1,17 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 
+	"github.com/gofrs/flock"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -46,23 +50,49 @@ func Dial(ctx context.Context, address, dir string, role Role) (*grpc.ClientConn
 	if dir, err = loopbackFolder(local); err != nil {
 		return nil, err
 	}
-	return rpc.Dial(local.String(), grpc.WithPerRPCCredentials(pass{dir, role, false}))
+	p := pass{dir, role, false}
+	return rpc.Dial(local.String(), grpc.WithContextDialer(p.dial), grpc.WithPerRPCCredentials(p))
 }
 
-// pass reads its token at every call, since a restart can change it. Without one
-// nothing is sent, so a stranger on the port is not handed the user's data.
+// pass reads its token at every call, since a restart can change it.
 type pass struct {
 	dir    string
 	role   Role
 	secure bool
 }
 
+// dial keeps a connection on loopback only if one coordinator of this account had
+// the port both before and after it was made. So a stranger on the port is sent
+// nothing, and cannot hold a connection open until the coordinator is back.
+func (p pass) dial(ctx context.Context, address string) (net.Conn, error) {
+	before, _ := p.liveToken()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	if after, err := p.liveToken(); err != nil || after != before {
+		conn.Close()
+		return nil, cmp.Or(err, errors.New("the coordinator has only just started"))
+	}
+	return conn, nil
+}
+
+// liveToken returns the token of loopback, if its coordinator is still alive.
+func (p pass) liveToken() (string, error) {
+	lock := flock.New(filepath.Join(p.dir, aliveFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	switch free, err := lock.TryRLock(); {
+	case free || errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("what listens there is not a coordinator that this account started: none holds %s", p.dir)
+	case err != nil:
+		return "", err
+	}
+	return readToken(p.dir, p.role)
+}
+
 func (p pass) RequireTransportSecurity() bool { return p.secure }
 
 func (p pass) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	if _, err := os.Stat(p.dir); errors.Is(err, fs.ErrNotExist) && !p.secure {
-		return nil, status.Errorf(codes.Unavailable, "what listens there is not a coordinator that this account started: %s does not exist", p.dir)
-	}
 	token, err := readToken(p.dir, p.role)
 	if err != nil {
 		return nil, status.Error(codes.Unavailable, err.Error())
