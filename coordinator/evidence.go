@@ -76,7 +76,7 @@ func (e *evidence) run() *summary.Run {
 		Draws: e.draws, Columns: e.job.Columns, Chains: int(o.Chains), Groups: int(o.Groups), Thin: int(o.Thin),
 		Burnin: int(e.info.GetBurninDraws()), Total: int(e.info.StoredDraws), TargetESS: o.UntilEss,
 		Starts: e.starts, Reports: e.reports, Exprs: e.questions.exprs, Given: e.questions.given,
-		Deviance: e.questions.deviance, TargetMCSE: o.UntilMcse,
+		Deviance: e.questions.deviance, TargetMCSE: o.UntilMcse, Inits: len(e.job.Job.GetInits()) > 0,
 		Covariate: func(parameter string) *summary.Covariate { return covariate(e.job.Job, parameter) },
 	}
 	if e.inBurnin() {
@@ -124,8 +124,12 @@ func Summarise(ctx context.Context, f *store.Folder, request *mixwellv1.Summaris
 		return nil, err
 	}
 	s, err := e.summarise(ctx, request.GetDetail())
-	if err == nil && result.Summary.GetConverged() {
+	switch {
+	case err != nil || result.Summary == nil:
+	case result.Summary.Converged:
 		keepConverged(s, request.GetExpressions())
+	case s.Converged && len(e.job.Options.Running) > 0: // the stored draws cannot show what failed
+		s.Converged, s.Findings = false, result.Summary.Findings
 	}
 	return s, err
 }

@@ -50,6 +50,9 @@ func (e *examination) advice(f *finding, draws int) string {
 			text += fmt.Sprintf("As it is, the run needs at least %d draws a chain%s.", draws, resume)
 		}
 	default:
+		if draws >= mostAdvised {
+			return "No run of a practical length would do. Ask for less precision, or check that the quantity has a finite mean and variance."
+		}
 		return fmt.Sprintf("The run only seems too short. About %d draws a chain should do%s.", draws, resume)
 	}
 	if f.subject.flat {

@@ -114,6 +114,7 @@ func TestStoppingOnAnExpressionsError(t *testing.T) {
 	never := above(0, 9)
 	infinite := exprOf("1/0", false, 0, func(v float64) float64 { return either(v > 2, math.Inf(1), v) })
 	// From 16,000 independent draws, an even chance has an error of 0.004, and an unseen event a bound of 0.00019.
+	amount := func(e Expr) Expr { e.Event = false; return e }
 	for _, tc := range []struct {
 		expr           Expr
 		given          *Expr
@@ -126,6 +127,9 @@ func TestStoppingOnAnExpressionsError(t *testing.T) {
 		{never, nil, 0.00015, false, false},
 		{above(0, 0), &never, 0.1, false, false},
 		{infinite, nil, 0.1, false, true},
+		{amount(above(0, 0)), nil, 0.1, true, false},
+		{amount(above(0, 3.4)), nil, 0.1, false, false}, // about 5 visits
+		{amount(never), nil, 0.1, false, false},
 	} {
 		r.Exprs, r.Given, r.TargetMCSE = []Expr{tc.expr}, tc.given, tc.target
 		got := verdict(t, r)
@@ -146,5 +150,13 @@ func TestDetailCopesWithAnyDraws(t *testing.T) {
 				t.Errorf("%d chains of %d: %v", chains, draws, err)
 			}
 		}
+	}
+}
+
+func TestAHopelessPrecisionIsNotCalledAShortRun(t *testing.T) {
+	r := runOf(parameter("x", seeded(1, 16, 1000).ar1(0)))
+	r.Exprs, r.TargetMCSE = []Expr{above(0, 0)}, 1e-9
+	if got := verdict(t, r).GetFindings(); len(got) != 1 || !strings.Contains(got[0].GetAdvice(), "less precision") {
+		t.Errorf("got %v", got)
 	}
 }

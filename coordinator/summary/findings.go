@@ -12,7 +12,8 @@ import (
 
 const (
 	listedFindings = 10
-	farTooShort    = 100 // times as many draws, beyond which asking for them is no advice
+	mostAdvised    = 1_000_000_000 // draws
+	farTooShort    = 100           // times as many draws, beyond which asking for them is no advice
 )
 
 // flaws returns the first flaw of each kind that the packs report of each variable.
@@ -152,6 +153,9 @@ func (e *examination) notes(given *condition) []string {
 	if evidence, grave := e.run.divergence(); evidence != "" && !grave {
 		notes = append(notes, evidence)
 	}
+	if e.run.Inits {
+		notes = append(notes, "The chains began at or round the given initial values, so no other mode was looked for. Leave out --inits to search for other modes.")
+	}
 	if e.run.Chains == 1 {
 		notes = append(notes, "One chain can be compared only with itself, so another mode would go unseen."+e.run.ours(" Use --chains 16."))
 	}
@@ -163,7 +167,7 @@ func (e *examination) notes(given *condition) []string {
 
 // roundUp returns x rounded up to two significant digits.
 func roundUp(x float64) int {
-	x, unit := min(x, 1e9), 1.0
+	x, unit := min(x, mostAdvised), 1.0
 	for x/unit > 100 {
 		unit *= 10
 	}

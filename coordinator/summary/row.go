@@ -74,6 +74,10 @@ func (out *result) estimate(x [][]float64, sample *diagnostics.Sample, moments d
 	if row.Event && !sample.Constant() {
 		_, _, out.visits = departures(x, math.Round(row.Mean))
 	}
+	if !row.Event {
+		draws, _, visits := departures(x, sample.Quantile(0.5))
+		out.oneValued = visits <= fewVisits && 2*draws <= len(x)*len(x[0])
+	}
 }
 
 // setBounds bounds the events that were never seen, or always, by the rule of three.
@@ -99,7 +103,8 @@ func (e *examination) setBounds(s *mixwellv1.Summary, given *condition) {
 
 // demandPrecision finds fault with each expression whose MC error is above the
 // target. An event that has hardly been seen, or never, has an error that looks
-// small or is missing, so it is held to its 95 % bound of 3/ESS as well.
+// small or is missing, so it is held to its 95 % bound of 3/ESS as well. Any other
+// quantity has no such bound, since its unseen values could be of any size.
 func (e *examination) demandPrecision(given *condition) {
 	target, trials := e.run.TargetMCSE, e.independentDraws()
 	if given != nil {
@@ -118,6 +123,8 @@ func (e *examination) demandPrecision(given *condition) {
 			f.kind, f.evidence = kindFlaw, "Some of its draws are infinite or NaN, so it has no mean and no MC error."
 		case mcse > target:
 			f.evidence, f.shortfall = fmt.Sprintf("Its MC error is %.3g, above %v.", mcse, target), mcse*mcse/(target*target)
+		case out.oneValued && len(s.expr.Inputs) > 0:
+			f.evidence, f.shortfall = "It has left its usual value too seldom, or never, for its MC error to be known.", 2
 		case s.event && 3/trials > target:
 			f.evidence = fmt.Sprintf("One of its outcomes has come up seldom or never, and could yet have a probability of %.2g, above the MC error of %v asked for.", min(3/trials, 1), target)
 			f.shortfall = 3 / trials / target

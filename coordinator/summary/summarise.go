@@ -44,6 +44,7 @@ type result struct {
 	startRatio float64 // NaN unless it is a parameter whose starts can be compared
 	finite     bool    // whether the draws behind the row are
 	visits     int     // to an event's rarer outcome
+	oneValued  bool    // it is no event, and has one value but for a few visits elsewhere
 }
 
 func newExamination(ctx context.Context, r *Run, haste bool) *examination {
