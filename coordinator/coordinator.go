@@ -47,6 +47,7 @@ type Coordinator struct {
 	// Set by Adopt.
 	interrupted []string
 	unlock      func()
+	create      func(string, *mixwellv1.FolderJob, *mixwellv1.RunInfo) (*store.Writer, error)
 
 	changing sync.Mutex // held while a run that has ended is resumed or deleted
 
@@ -68,7 +69,7 @@ type record struct {
 // New returns a coordinator that keeps each new run where folder says.
 func New(folder func(id string) string, log hclog.Logger) *Coordinator {
 	c := &Coordinator{
-		folder: folder, log: log, health: health.NewServer(), unlock: func() {},
+		folder: folder, log: log, health: health.NewServer(), unlock: func() {}, create: store.Create,
 		links: map[dispatch.WorkerID]*link{}, records: map[string]*record{}, runs: map[string]*run{},
 	}
 	c.health.Shutdown() // until Serve is ready
@@ -103,7 +104,7 @@ func (c *Coordinator) Serve(ctx context.Context, listener net.Listener, options 
 	mixwellv1.RegisterRunServiceServer(server, users{c: c})
 	mixwellv1.RegisterWorkerServiceServer(server, workers{c: c, closing: closing})
 	grpc_health_v1.RegisterHealthServer(server, c.health)
-	c.carryOn()
+	c.carryOn(ctx)
 	c.health.Resume()
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()

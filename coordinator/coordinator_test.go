@@ -398,6 +398,7 @@ func TestARestartedCoordinatorCarriesOnAndKnowsRunsByIDAlone(t *testing.T) {
 		killed.Close()
 
 		b = newBench(b.T, b.dir)
+		synctest.Wait() // until the run is on its way to its mark
 		list, err := b.users.ListRuns(b.Context(), &mixwellv1.ListRunsRequest{})
 		b.must(err)
 		var got []string

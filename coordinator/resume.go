@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -32,7 +33,7 @@ func (c *Coordinator) Adopt(dir string) error {
 	if err != nil {
 		return err
 	}
-	c.unlock = unlock
+	c.unlock, c.create = unlock, store.CreatePrivate // dir may have been there, and open to all
 	entries, err := os.ReadDir(dir)
 	for _, e := range entries {
 		id := strings.ToValidUTF8(e.Name(), "?")
@@ -71,10 +72,10 @@ func (c *Coordinator) remember(folder string, final *mixwellv1.RunInfo) {
 
 // carryOn resumes the runs that Adopt found interrupted. One that cannot be is
 // listed as failed, and its folder is left as it was.
-func (c *Coordinator) carryOn() {
+func (c *Coordinator) carryOn(ctx context.Context) {
 	for _, id := range c.interrupted {
 		old, _, _ := c.find(id)
-		if err := c.guard(func() error { _, err := c.reopen(old, nil); return err }); err != nil {
+		if err := c.guard(func() error { _, err := c.reopen(ctx, old, nil); return err }); err != nil {
 			c.log.Warn("cannot carry on with a run", "run", id, "error", err)
 			info := proto.CloneOf(old.final)
 			info.Stop, info.StopMessage = mixwellv1.Stop_STOP_FAILED, "The coordinator could not carry on with the run: "+err.Error()
@@ -88,7 +89,7 @@ func retargets(request *mixwellv1.ResumeRunRequest) bool {
 }
 
 // resume answers a user's request.
-func (c *Coordinator) resume(request *mixwellv1.ResumeRunRequest) (*mixwellv1.RunInfo, error) {
+func (c *Coordinator) resume(ctx context.Context, request *mixwellv1.ResumeRunRequest) (*mixwellv1.RunInfo, error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
 	old, going, err := c.find(request.GetId())
@@ -102,13 +103,13 @@ func (c *Coordinator) resume(request *mixwellv1.ResumeRunRequest) (*mixwellv1.Ru
 	case old.final.Stop == mixwellv1.Stop_STOP_BAD_INPUT:
 		return nil, wire.Errors(old.final.InputErrors)
 	case Finished(old.final.Stop) && !retargets(request):
-		return old.final, nil
+		return old.final, store.Verify(ctx, old.folder)
 	}
-	return c.reopen(old, request)
+	return c.reopen(ctx, old, request)
 }
 
 // reopen sets a run going from its folder. With no request, all stays as it was.
-func (c *Coordinator) reopen(old *record, request *mixwellv1.ResumeRunRequest) (*mixwellv1.RunInfo, error) {
+func (c *Coordinator) reopen(ctx context.Context, old *record, request *mixwellv1.ResumeRunRequest) (*mixwellv1.RunInfo, error) {
 	if err := c.room(); err != nil {
 		return nil, err
 	}
@@ -117,6 +118,9 @@ func (c *Coordinator) reopen(old *record, request *mixwellv1.ResumeRunRequest) (
 		return nil, err
 	}
 	r, err := revive(job, proto.CloneOf(w.Committed()), request)
+	if err == nil && request != nil { // before the commit that gives up the stored answer
+		r.verified, err = true, w.Draws().Verify(ctx)
+	}
 	if err != nil {
 		w.Close()
 		return nil, err

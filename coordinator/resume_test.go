@@ -52,6 +52,7 @@ func TestAnExtensionOutlivesARestart(t *testing.T) {
 		b.stop()
 
 		b = newBench(b.T, b.dir)
+		synctest.Wait() // until the run is on its way to its mark
 		b.worker(rpc.Version).finish(2, 3, 4)
 		b.expect(id, mixwellv1.Stop_STOP_DRAWS, 1, 2, 3, 4)
 	})
@@ -197,4 +198,15 @@ func TestMetricsAndHealth(t *testing.T) {
 		}
 		b.stop()
 	}
+}
+
+func TestRunsArePrivateInAFolderThatIsNot(t *testing.T) {
+	scenario(t, func(b *bench) {
+		b.must(os.Chmod(b.dir, 0o755))
+		info, err := os.Stat(filepath.Join(b.dir, b.submit(1, nil)))
+		b.must(err)
+		if info.Mode().Perm() != 0o700 {
+			b.Errorf("the run's folder is %v", info.Mode())
+		}
+	})
 }

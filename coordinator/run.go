@@ -42,6 +42,7 @@ type run struct {
 	stop      context.CancelCauseFunc
 	arrived   chan struct{} // a hint that the packs may all be at the mark
 	inherited bool          // it had draws when it was resumed
+	verified  bool          // and they have been checked
 
 	// Used by conduct alone.
 	course *marks.Course
@@ -95,8 +96,10 @@ func (r *run) sample(ctx context.Context) error {
 		go r.keepTime(ctx, end.AsTime(), cancel)
 	}
 	// Damage is better found now than by the summary, after all the sampling.
-	if err := r.store.Draws().Verify(ctx); err != nil {
-		return cause(ctx, err)
+	if !r.verified {
+		if err := r.store.Draws().Verify(ctx); err != nil {
+			return cause(ctx, err)
+		}
 	}
 	for {
 		mark := r.advance()
@@ -172,6 +175,9 @@ func (r *run) decide(ctx context.Context, mark marks.Mark) (decision summary.Dec
 		decision, err = r.judge.BurnedIn(ctx, r.evidence().run())
 	case marks.Converged:
 		decision, err = r.judge.Converged(ctx, r.evidence().run())
+		if decision.Done {
+			r.holdBack(&decision)
+		}
 	}
 	if err == nil {
 		r.update(func(info *mixwellv1.RunInfo) { info.Worst = decision.Worst })
@@ -226,14 +232,13 @@ func (r *run) finish(end *ending) {
 			info.Worst = answer.GetWorst()
 		}
 	}
+	running := r.runningSummaries(info)
+	running.addTo(r.answer, r.job.Options.Running)
 	conclude(end, r.answer)
 	if end.stop == mixwellv1.Stop_STOP_BAD_INPUT {
 		r.store.Discard()
 	} else {
-		running, note := r.runningSummaries(info)
-		if r.store.SetRunning(running); note != "" && r.answer != nil {
-			r.answer.Notes = append(r.answer.Notes, note)
-		}
+		r.store.SetRunning(running.file)
 		err := r.store.Commit(info, &mixwellv1.FolderResult{Reports: r.evidence().reports, Summary: r.answer})
 		if err != nil && end.stop != mixwellv1.Stop_STOP_FAILED {
 			conclude(endingOf(err), nil)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mixwell/mixwell/coordinator/store"
+	"github.com/mixwell/mixwell/coordinator/summary"
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 	"github.com/mixwell/mixwell/shared/block"
 	"github.com/mixwell/mixwell/shared/source"
@@ -101,11 +102,21 @@ func pool(chains []tally) (mean, sd, mcse, rhat float64) {
 	return mean, math.Sqrt((within + between) / (total - 1)), math.Sqrt(b / total), math.Sqrt((n - 1 + b/w) / n)
 }
 
-// runningSummaries returns their file, and a note on it for the answer. Both are
-// empty if there are none, or some chain has no kept draw.
-func (r *run) runningSummaries(info *mixwellv1.RunInfo) (file []byte, note string) {
+// runningRhat is the limit on their R-hat. It is generous, since the largest of
+// many thousands is held to it.
+const runningRhat = 1.1
+
+// runningSummaries is their file, and the element whose chains agree least.
+type runningSummaries struct {
+	file  []byte
+	worst string
+	rhat  float64
+}
+
+// runningSummaries is empty if there are none, or some chain has no kept draw.
+func (r *run) runningSummaries(info *mixwellv1.RunInfo) (s runningSummaries) {
 	if r.layout.running == nil || info.BurninDraws == nil || info.StoredDraws <= info.GetBurninDraws() {
-		return nil, ""
+		return s
 	}
 	var b bytes.Buffer
 	w := csv.NewWriter(&b)
@@ -114,7 +125,7 @@ func (r *run) runningSummaries(info *mixwellv1.RunInfo) (file []byte, note strin
 	for pack := range checkpoints {
 		checkpoints[pack] = r.store.Checkpoint(pack)
 	}
-	chains, worst, worstName := make([]tally, o.Chains), 0.0, ""
+	chains := make([]tally, o.Chains)
 	for i, column := range r.layout.running {
 		for pack, at := range checkpoints {
 			m, draws := block.MomentsAt(at.Moments, i), block.Stored(at.Iteration, o.Thin)-info.GetBurninDraws()
@@ -124,8 +135,8 @@ func (r *run) runningSummaries(info *mixwellv1.RunInfo) (file []byte, note strin
 		}
 		mean, sd, mcse, rhat := pool(chains)
 		row := []string{r.model.Columns[column].Name}
-		if rhat > worst {
-			worst, worstName = rhat, row[0]
+		if rhat > s.rhat {
+			s.rhat, s.worst = rhat, row[0]
 		}
 		for _, v := range []float64{mean, sd, mcse, rhat} {
 			row = append(row, strings.TrimPrefix(strconv.FormatFloat(v, 'g', -1, 64), "+"))
@@ -133,9 +144,39 @@ func (r *run) runningSummaries(info *mixwellv1.RunInfo) (file []byte, note strin
 		_ = w.Write(row)
 	}
 	w.Flush()
-	note = fmt.Sprintf("The running summaries of %s are in the run's %s. The verdict sees only the elements listed above.", strings.Join(o.Running, ", "), store.RunningFile)
-	if worstName != "" {
-		note += fmt.Sprintf(" Their largest unsplit R-hat is %.3f, for %s.", worst, worstName)
+	s.file = b.Bytes()
+	return s
+}
+
+func (s runningSummaries) disagree() bool { return s.rhat > runningRhat }
+
+// holdBack keeps a run going while its running summaries disagree, unless they are
+// so far apart after so many draws that more will not help.
+func (r *run) holdBack(d *summary.Decision) {
+	const hopelessRhat, hopelessDraws = 2, 2000
+	info := r.status()
+	if s := r.runningSummaries(info); s.disagree() {
+		d.Done, d.Summary = false, nil
+		d.Hopeless = s.rhat > hopelessRhat && info.StoredDraws-info.GetBurninDraws() >= hopelessDraws
 	}
-	return b.Bytes(), note
+}
+
+// addTo puts a note on the summaries of the arrays in an answer, and lets them fail it.
+func (s runningSummaries) addTo(answer *mixwellv1.Summary, arrays []string) {
+	if s.file == nil || answer == nil {
+		return
+	}
+	note := fmt.Sprintf("The running summaries of %s are in the run's %s. Only the elements listed above get every check.", strings.Join(arrays, ", "), store.RunningFile)
+	if s.worst != "" {
+		note += fmt.Sprintf(" The largest unsplit R-hat of them all is %.3f, for %s.", s.rhat, s.worst)
+	}
+	answer.Notes = append(answer.Notes, note)
+	if s.disagree() && answer.Converged {
+		answer.Converged = false
+		answer.Findings = []*mixwellv1.Finding{{
+			Kind: mixwellv1.FindingKind_FINDING_KIND_SLOW_MIXING, Variable: s.worst,
+			Evidence: fmt.Sprintf("Its running summary has an unsplit R-hat of %.3f, above %v: the chains mix slowly, or are in separate modes.", s.rhat, runningRhat),
+			Advice:   "To see which, store its draws: run again without --running, and name it in --monitor.",
+		}}
+	}
 }

@@ -15,7 +15,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/mixwell/mixwell/coordinator/marks"
-	"github.com/mixwell/mixwell/coordinator/store"
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 	"github.com/mixwell/mixwell/shared/block"
 	"github.com/mixwell/mixwell/shared/model"
@@ -36,7 +35,7 @@ func (c *Coordinator) submit(ctx context.Context, job *mixwellv1.Job, options *m
 		return nil, err
 	}
 	folder := c.folder(r.id)
-	if r.store, err = store.Create(folder, r.job, proto.CloneOf(r.info)); err != nil {
+	if r.store, err = c.create(folder, r.job, proto.CloneOf(r.info)); err != nil {
 		return nil, err
 	}
 	info := proto.CloneOf(r.info)

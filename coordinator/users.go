@@ -181,8 +181,8 @@ func (c *Coordinator) Workers() []*mixwellv1.WorkerInfo {
 	return workers
 }
 
-func (u users) ResumeRun(_ context.Context, request *mixwellv1.ResumeRunRequest) (*mixwellv1.ResumeRunResponse, error) {
-	info, err := u.c.resume(request)
+func (u users) ResumeRun(ctx context.Context, request *mixwellv1.ResumeRunRequest) (*mixwellv1.ResumeRunResponse, error) {
+	info, err := u.c.resume(ctx, request)
 	return &mixwellv1.ResumeRunResponse{Run: info}, err
 }
 

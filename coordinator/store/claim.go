@@ -18,7 +18,7 @@ type claim struct {
 
 // newClaim takes dir by creating its job file, so that of two runs given one
 // folder only one has it.
-func newClaim(dir string) (*claim, error) {
+func newClaim(dir string, perm fs.FileMode) (*claim, error) {
 	c := &claim{dir: filepath.Clean(dir)}
 	for d := c.dir; d != filepath.Dir(d); d = filepath.Dir(d) {
 		if _, err := os.Lstat(d); !errors.Is(err, fs.ErrNotExist) {
@@ -26,7 +26,7 @@ func newClaim(dir string) (*claim, error) {
 		}
 		c.made = append(c.made, d)
 	}
-	err := c.take()
+	err := c.take(perm)
 	if err == nil {
 		return c, nil
 	}
@@ -45,8 +45,8 @@ func newClaim(dir string) (*claim, error) {
 	return nil, source.Errorf(source.Pos{File: dir}, "cannot make a run folder here: %v", err)
 }
 
-func (c *claim) take() error {
-	if err := os.MkdirAll(c.dir, 0o777); err != nil {
+func (c *claim) take(perm fs.FileMode) error {
+	if err := os.MkdirAll(c.dir, perm); err != nil {
 		return err
 	}
 	if entries, err := os.ReadDir(c.dir); err != nil {

@@ -66,7 +66,7 @@ type Copy struct {
 
 // NewCopy claims dir, which must be new or empty.
 func NewCopy(dir string) (*Copy, error) {
-	c, err := newClaim(dir)
+	c, err := newClaim(dir, 0o777)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 	"github.com/mixwell/mixwell/shared/block"
@@ -142,4 +143,11 @@ func (f *Folder) Close() {
 	for _, file := range f.files {
 		file.Close()
 	}
+}
+
+// Owns says whether a path is one that a run keeps, or may come to keep, in its folder.
+func Owns(path string) bool {
+	dir, name := filepath.Split(path)
+	name = strings.ToLower(name) // as some file systems do
+	return (runFile.MatchString(name) || name == nextStateFile || name == lockFile) && (framed(dir+stateFile) || framed(dir+jobFile))
 }

@@ -116,6 +116,33 @@ func (d *Draws) Verify(ctx context.Context) error {
 	return nil
 }
 
+// Verify checks every file that a run which has ended has committed.
+func Verify(ctx context.Context, dir string) error {
+	f, err := Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	job, err := f.Job()
+	if err != nil {
+		return err
+	}
+	starts, err := f.Starts()
+	if err != nil {
+		return err
+	}
+	for i, p := range f.state.GetPacks()[:min(len(starts), len(f.state.GetPacks()))] {
+		if err := readMessage(f.path(checkpointFile(i, p.GetCheckpoint())), &mixwellv1.Checkpoint{}); err != nil {
+			return err
+		}
+	}
+	draws, err := f.Draws(job)
+	if err != nil {
+		return err
+	}
+	return draws.Verify(ctx)
+}
+
 // Delete removes a run that no process is writing, even a damaged one. It leaves
 // files that are not the run's own, and then the folder too.
 func Delete(dir string) error {

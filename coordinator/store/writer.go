@@ -49,7 +49,16 @@ type packWriter struct {
 
 // Create makes the folder of a new run. dir must be new or empty.
 func Create(dir string, job *mixwellv1.FolderJob, info *mixwellv1.RunInfo) (*Writer, error) {
-	c, err := newClaim(dir)
+	return newWriter(dir, 0o777, job, info)
+}
+
+// CreatePrivate is Create for a folder that only its owner can enter.
+func CreatePrivate(dir string, job *mixwellv1.FolderJob, info *mixwellv1.RunInfo) (*Writer, error) {
+	return newWriter(dir, 0o700, job, info)
+}
+
+func newWriter(dir string, perm os.FileMode, job *mixwellv1.FolderJob, info *mixwellv1.RunInfo) (*Writer, error) {
+	c, err := newClaim(dir, perm)
 	if err != nil {
 		return nil, err
 	}
