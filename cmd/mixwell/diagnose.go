@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/mixwell/mixwell/coordinator/store"
 	"github.com/mixwell/mixwell/coordinator/summary"
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/quote"
 )
 
 // A drawSource is what the arguments RUN | FILE... name.
@@ -30,6 +32,9 @@ func openDraws(args []string) (d *drawSource, err error) {
 	d = new(drawSource)
 	if stat, statErr := os.Stat(args[0]); len(args) == 1 && (statErr != nil || stat.IsDir()) {
 		d.Folder, err = store.Open(args[0])
+		if _, absent := os.Stat(filepath.Join(args[0], "CODAindex.txt")); err != nil && absent == nil {
+			return nil, badOption(args[0], "this folder holds CODA files, not a run").Hintf("name the files, as in %s/CODA*", printable(quote.Words(filepath.Clean(args[0]))))
+		}
 		return d, err
 	}
 	var warnings []string

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"cmp"
+	"io"
 	"math"
 	"os"
 	"slices"
@@ -100,7 +100,10 @@ func exportCommand() *cobra.Command {
 	return cmd
 }
 
-func writeDraws(format, out string, batches export.Batches, burnin bool) (int64, error) {
+func writeDraws(format, out string, batches export.Batches, burnin bool) (rows int64, err error) {
+	if _, err := destination(out); err != nil {
+		return 0, err
+	}
 	table := export.CSV
 	switch format {
 	case "coda":
@@ -110,26 +113,12 @@ func writeDraws(format, out string, batches export.Batches, burnin bool) (int64,
 	case "parquet":
 		table = export.Parquet
 	}
-	file := &lateFile{path: out}
 	if out == "" {
-		file.file = os.Stdout
+		return table(os.Stdout, batches, burnin)
 	}
-	rows, err := table(file, batches, burnin)
-	return rows, cmp.Or(err, file.file.Close())
-}
-
-// lateFile is created at the first write, so that a run that cannot be read
-// does not cost the user an earlier export.
-type lateFile struct {
-	path string
-	file *os.File
-}
-
-func (f *lateFile) Write(b []byte) (n int, err error) {
-	if f.file == nil {
-		if f.file, err = os.Create(f.path); err != nil {
-			return 0, badOption("--out", "%v", err)
-		}
-	}
-	return f.file.Write(b)
+	err = writeFile(out, func(w io.Writer) (err error) {
+		rows, err = table(w, batches, burnin)
+		return err
+	})
+	return rows, err
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -80,6 +80,9 @@ func (r *reportFlags) check(args []string) (single bool, err error) {
 		if !slices.Contains(report.Kinds(), kind) {
 			return false, badOption("--plot", "there is no plot %q", kind).Hintf("use %s", strings.Join(report.Kinds(), ", "))
 		}
+	}
+	if _, err := destination(r.out); err != nil {
+		return false, err
 	}
 	if out, err := os.Stat(r.out); err == nil {
 		for _, arg := range args {
@@ -196,19 +199,13 @@ func (r *reportFlags) writePlots(ctx context.Context, content *report.Report, ou
 	return nil
 }
 
-// writeWhole prints the path of the file that it has written. An earlier file is
-// left alone unless the new one could be made.
+// writeWhole prints the path of the file that it has written.
 func writeWhole(path string, fill func(io.Writer) error) error {
-	var b bytes.Buffer
-	if err := fill(&b); err != nil {
-		return err
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return badOption("--out", "%v", err)
-	}
-	_, err = b.WriteTo(file)
-	if err = cmp.Or(err, file.Close()); err == nil {
+	err := writeFile(path, func(file io.Writer) error {
+		w := bufio.NewWriter(file)
+		return cmp.Or(fill(w), w.Flush())
+	})
+	if err == nil {
 		_, err = fmt.Println(printable(path))
 	}
 	return err

@@ -254,6 +254,9 @@ func (r *runFlags) print(end *mixwellv1.WatchRunResponse) error {
 	run := end.GetRun()
 	folder := r.folder(run.GetId())
 	if end.GetSummary() == nil {
+		if strings.Contains(run.GetStopMessage(), store.ErrDamaged.Error()) { // nothing can read it or go on with it
+			return fmt.Errorf("%s\n%s", run.GetStopMessage(), identify(run, folder))
+		}
 		return fmt.Errorf("%s\n%s\nIt has %d draws a chain, burn-in included, for mixwell summary and mixwell export to read.\n%s",
 			run.GetStopMessage(), identify(run, folder), run.GetStoredDraws(), r.howToResume(run))
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"iter"
 	"os"
 	"slices"
@@ -177,6 +178,21 @@ func emptyFolder(dir string) (*os.Root, error) {
 		return nil, source.Errorf(source.Pos{File: "--out"}, "the folder %q is not empty", dir).Hintf("name a new one, or remove it first")
 	}
 	return os.OpenRoot(dir)
+}
+
+// closeFolder empties the folder again if the export has failed, since a part
+// could pass for the whole.
+func closeFolder(root *os.Root, failure error) error {
+	if failure != nil {
+		entries, _ := fs.ReadDir(root.FS(), ".")
+		for _, e := range entries {
+			// Whatever else has come there since is the user's.
+			if name := e.Name(); strings.HasPrefix(name, "CODA") || slices.Contains([]string{"posterior", "warmup_posterior", "zarr.json"}, name) {
+				failure = errors.Join(failure, root.RemoveAll(name))
+			}
+		}
+	}
+	return cmp.Or(failure, root.Close())
 }
 
 // burninOf returns how many of a run's stored draws are burn-in: all of them, if

@@ -19,7 +19,7 @@ func CODA(dir string, batches Batches) (int64, error) {
 	var c codaWriter
 	draws, err := drain(batches, func(header *batch) error { return c.begin(dir, header) }, c.write)
 	if c.root != nil {
-		err = cmp.Or(err, c.root.Close())
+		err = closeFolder(c.root, err)
 	}
 	return draws, err
 }

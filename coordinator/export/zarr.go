@@ -29,7 +29,7 @@ func Zarr(dir string, batches Batches) (int64, error) {
 	if err == nil {
 		err = z.finish()
 	}
-	return draws, cmp.Or(err, z.root.Close())
+	return draws, closeFolder(z.root, err)
 }
 
 type zarrWriter struct {

@@ -127,8 +127,10 @@ func call(input, name string, args ...string) (string, error) {
 	cmd, stderr := exec.CommandContext(ctx, name, args...), new(bytes.Buffer)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), stderr
 	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w: %s", name, err, bytes.TrimSpace(stderr.Bytes()))
+	if said := bytes.TrimSpace(stderr.Bytes()); err != nil && len(said) > 0 {
+		return "", fmt.Errorf("%s: %w: %s", name, err, said)
+	} else if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
 	}
 	return string(out), nil
 }
