@@ -76,7 +76,7 @@ func (e *evidence) run() *summary.Run {
 		Draws: e.draws, Columns: e.job.Columns, Chains: int(o.Chains), Groups: int(o.Groups), Thin: int(o.Thin),
 		Burnin: int(e.info.GetBurninDraws()), Total: int(e.info.StoredDraws), TargetESS: o.UntilEss,
 		Starts: e.starts, Reports: e.reports, Exprs: e.questions.exprs, Given: e.questions.given,
-		Deviance: e.questions.deviance, TargetMCSE: o.UntilMcse, Inits: len(e.job.Job.GetInits()) > 0,
+		Deviance: e.questions.deviance, TargetMCSE: o.UntilMcse, InitSets: len(e.job.Job.GetInits()),
 		Covariate: func(parameter string) *summary.Covariate { return covariate(e.job.Job, parameter) },
 	}
 	if e.inBurnin() {

@@ -153,7 +153,7 @@ func (e *examination) notes(given *condition) []string {
 	if evidence, grave := e.run.divergence(); evidence != "" && !grave {
 		notes = append(notes, evidence)
 	}
-	if e.run.Inits {
+	if e.run.InitSets > 0 {
 		notes = append(notes, "The chains began at or round the given initial values, so no other mode was looked for. Leave out --inits to search for other modes.")
 	}
 	if e.run.Chains == 1 {

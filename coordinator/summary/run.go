@@ -26,7 +26,7 @@ type Run struct {
 	TargetMCSE    float64                 // asked of every expression, unless it is 0
 	Starts        []*mixwellv1.PackStart  // by pack; only Columns is read
 	Reports       []*mixwellv1.PackReport // by pack, as of Total
-	Inits         bool                    // the starts came from initial values that the user gave
+	InitSets      int                     // the sets of initial values that the user gave
 	Exprs         []Expr
 	Given         *Expr
 	Deviance      *Deviance // nil unless it is monitored

@@ -73,7 +73,7 @@ func (e *examination) dispersion() *mixwellv1.Dispersion {
 			below++
 		}
 	}
-	d.Overdispersed = !e.run.Inits && len(d.Narrow) == 0 && d.MedianRatio > 1+3/math.Sqrt(float64(chains-1))
+	d.Overdispersed = e.run.InitSets != 1 && len(d.Narrow) == 0 && d.MedianRatio > 1+3/math.Sqrt(float64(chains-1))
 
 	spread := fmt.Sprintf("%s times as wide as the posterior", rough(d.MedianRatio))
 	if len(order) > 1 {
@@ -83,8 +83,8 @@ func (e *examination) dispersion() *mixwellv1.Dispersion {
 	case len(d.Narrow) > 0:
 		d.Statement = fmt.Sprintf("The starts were not overdispersed for %s (down to %s times the posterior's width), so another mode could have been missed.",
 			listOf(d.Narrow), rough(ratio(order[0])))
-	case e.run.Inits:
-		d.Statement = fmt.Sprintf("The starts were %s, but came from --inits, so that does not show that they were overdispersed.", spread)
+	case e.run.InitSets == 1:
+		d.Statement = fmt.Sprintf("The starts were %s, but all lay round one set of --inits, so that does not show that they were overdispersed.", spread)
 	case d.Overdispersed && below > 0:
 		d.Statement = fmt.Sprintf("The starts were overdispersed: %s. For %d they were narrower, by no more than chance allows.", spread, below)
 	case d.Overdispersed:
