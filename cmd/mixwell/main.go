@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,11 @@ var errNotConverged = errors.New("not converged")
 func main() {
 	// Memory that is never touched costs nothing, but it puts off the first garbage
 	// collections, which would take a good part of a small run's time.
-	ballast := make([]byte, 16<<20)
+	ballast := make([]byte, 32<<20)
+	// A large run's heap is mostly numbers, which cost little to collect.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	status := execute()
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
