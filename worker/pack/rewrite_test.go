@@ -58,43 +58,45 @@ func coin(p float64) func(*rand.Rand, int) float64 {
 func TestRewritesLeaveThePosteriorAsItIs(t *testing.T) {
 	for _, c := range []struct {
 		name, method string
+		gibbsBurnin  int
 		job          testbed.Job
 	}{
-		{"effects", "theta non-centred", testbed.Job{
+		{"effects", "theta non-centred", 600, testbed.Job{
 			Model: `mu ~ dnorm(0, 0.25); s ~ dunif(0.05, 3); for (j in 1:10) { theta[j] ~ dnorm(mu, pow(s, -2)); y[j] ~ dnorm(theta[j], 0.5) }`,
 			Data:  `{"y": [1.2, -0.3, 0.5, 2.2, 0.1, 0.9, -1.1, 1.4, 0.3, 0.8]}`, Monitors: []string{"mu", "s", "theta[4]"},
 		}},
-		{"series", "h non-centred", testbed.Job{
+		{"series", "h non-centred", 600, testbed.Job{
 			Model: `r ~ dunif(0.3, 0.95); s ~ dunif(0.1, 0.6); h[1] ~ dnorm(0, 4)
 				for (t in 2:20) { h[t] ~ dnorm(0.1 + r * h[t - 1], pow(s, -2)) }
 				for (t in 1:20) { y[t] ~ dnorm(0, exp(-h[t])) }`,
 			Data:     testbed.JSON(map[string]any{"y": simulated(20, func(rng *rand.Rand, i int) float64 { return rng.NormFloat64() * (1 + float64(i)/10) })}),
 			Monitors: []string{"r", "s", "h[20]"},
 		}},
-		{"mixture", "z summed out", testbed.Job{
+		{"mixture", "z summed out", 600, testbed.Job{
 			Model: `w[1:3] ~ ddirch(c(2, 2, 2)); for (k in 1:3) { mu[k] ~ dnorm(k, 9) }
 				for (i in 1:120) { z[i] ~ dcat(w[]); y[i] ~ dnorm(mu[z[i]], 1) }`,
 			Data:     testbed.JSON(map[string]any{"y": simulated(120, func(rng *rand.Rand, i int) float64 { return rng.NormFloat64() + float64(1+i%3) })}),
 			Monitors: []string{"w[1]", "w[2]", "mu[3]", "z[1]"},
 		}},
-		{"occupancy", "z summed out", testbed.Job{
+		{"occupancy", "z summed out", 600, testbed.Job{
 			Model:    `a ~ dnorm(0, 1); p ~ dbeta(2, 6); for (i in 1:150) { z[i] ~ dbern(ilogit(a)); y[i] ~ dbin(z[i] * p, 2) }; n <- sum(z[])`,
 			Data:     testbed.JSON(map[string]any{"y": simulated(150, coin(0.2))}),
 			Monitors: []string{"a", "p", "n"},
 		}},
-		{"censoring", "t summed out", testbed.Job{
+		// The forty unseen times hold r back, and the sweep needs thousands of iterations to forget its start.
+		{"censoring", "t summed out", 6000, testbed.Job{
 			Model: `r ~ dgamma(4, 2); b ~ dnorm(-3, 0.1); for (i in 1:6) { seen[i] ~ dweib(r, exp(b)) }
 				for (i in 1:40) { t[i] ~ dweib(r, exp(b)); late[i] ~ dinterval(t[i], 9) }`,
 			Data:     testbed.JSON(map[string]any{"seen": []float64{3, 5, 6.5, 7, 8, 8.8}, "late": simulated(40, coin(1))}),
 			Monitors: []string{"r", "b"},
 		}},
-		{"zero sum", "Hamiltonian", testbed.Job{
+		{"zero sum", "Hamiltonian", 600, testbed.Job{
 			Model: `s[1:8] ~ car.normal(adj[], rep(1, 14), num[], tau); tau ~ dgamma(4, 2); a ~ dflat()
 				for (i in 1:8) { y[i] ~ dpois(exp(a + s[i])) }`,
 			Data:     `{"adj": [2, 1, 3, 2, 4, 3, 5, 4, 6, 5, 7, 6, 8, 7], "num": [1, 2, 2, 2, 2, 2, 2, 1], "y": [1, 0, 3, 2, 7, 9, 4, 6]}`,
 			Monitors: []string{"a", "tau", "s[1]", "s[8]"},
 		}},
-		{"low rank", "Hamiltonian", testbed.Job{
+		{"low rank", "Hamiltonian", 600, testbed.Job{
 			Model:    `a ~ dnorm(0, 0.25); for (j in 1:110) { u[j] ~ dnorm(0, 1); y[j] ~ dt(a + u[j], 9, 5); v[j] ~ dbern(ilogit(a + u[j])) }`,
 			Data:     testbed.JSON(map[string]any{"v": simulated(110, coin(0.5)), "y": simulated(110, func(rng *rand.Rand, _ int) float64 { return rng.NormFloat64() })}),
 			Monitors: []string{"a", "u[1]"},
@@ -106,7 +108,7 @@ func TestRewritesLeaveThePosteriorAsItIs(t *testing.T) {
 			if !strings.Contains(methods, c.method) {
 				t.Fatalf("no pack has %q:\n%s", c.method, methods)
 			}
-			plain, _ := chainMoments(t, c.job.With(model.Gibbs), 600, testbed.Fewer(2400))
+			plain, _ := chainMoments(t, c.job.With(model.Gibbs), c.gibbsBurnin, testbed.Fewer(2400))
 			for k := range plain {
 				a, sdA := stat.MeanStdDev(rewritten[k], nil)
 				b, sdB := stat.MeanStdDev(plain[k], nil)
