@@ -5,6 +5,7 @@ import (
 
 	"github.com/mixwell/mixwell/coordinator/diagnostics"
 	"github.com/mixwell/mixwell/coordinator/plot"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 func (a *Album) autocorrelation(v *variable, x [][]float64, rough bool) *plot.Figure {
@@ -31,7 +32,7 @@ func (a *Album) autocorrelation(v *variable, x [][]float64, rough bool) *plot.Fi
 	var bars [][]plot.Point
 	scale, step := extent{-0.1, 1}, float64(max(a.run.Thin, 1))
 	for lag, r := range diagnostics.Autocorrelation(moving, lags) {
-		if !plot.Finite(r) {
+		if !special.Finite(r) {
 			return plot.Notice(title, "Some draws are not finite.", width, height)
 		}
 		scale.add(r)

@@ -9,6 +9,7 @@ import (
 	"github.com/mixwell/mixwell/coordinator/plot"
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
 	"github.com/mixwell/mixwell/shared/source"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 const (
@@ -66,7 +67,7 @@ func (a *Album) Array(name string) (Chart, error) {
 	}
 	all, scale := len(rows), nowhere
 	rows = slices.DeleteFunc(rows, func(v *mixwellv1.Variable) bool {
-		return len(v.GetQuantiles()) < 5 || !plot.Finite(v.GetQuantiles()[2])
+		return len(v.GetQuantiles()) < 5 || !special.Finite(v.GetQuantiles()[2])
 	})
 	for _, row := range rows {
 		scale.add(row.GetQuantiles()...)

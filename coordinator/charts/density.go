@@ -8,6 +8,7 @@ import (
 
 	"github.com/mixwell/mixwell/coordinator/diagnostics"
 	"github.com/mixwell/mixwell/coordinator/plot"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 var (
@@ -95,13 +96,13 @@ func pick(x, condition [][]float64) [][]float64 {
 func probability(event *variable) string {
 	text, row := "P("+plot.Shorten(event.name, plot.SmallText, 110)+")", event.row
 	switch mean, mcse := row.GetMean(), row.GetMcseMean(); {
-	case row == nil || !plot.Finite(mean):
+	case row == nil || !special.Finite(mean):
 		return text
 	case mean == 0 && row.GetUpperBound() > 0:
 		return text + " < " + short(row.GetUpperBound())
 	case mean == 1 && row.GetLowerBound() > 0:
 		return text + " > 1 − " + short(1-row.GetLowerBound())
-	case mcse > 0 && plot.Finite(mcse):
+	case mcse > 0 && special.Finite(mcse):
 		places := int(-math.Floor(math.Log10(min(mcse, mean, 1-mean))))
 		return text + " = " + fixed(mean, places) + " (MC error " + fixed(mcse, max(places, int(-math.Floor(math.Log10(mcse))))) + ")"
 	default:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mixwell/mixwell/coordinator/diagnostics"
 	"github.com/mixwell/mixwell/coordinator/plot"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 // The colours are those of WinBUGS.
@@ -74,7 +75,7 @@ func (a *Album) grb(v *variable, sample *diagnostics.Sample, rough bool) *plot.F
 	switch {
 	case last.Y < 100:
 		p.Key(ratioPen, "ratio, ending at "+fixed(last.Y, 2))
-	case plot.Finite(last.Y):
+	case special.Finite(last.Y):
 		p.Key(ratioPen, "ratio, ending at "+short(last.Y))
 	default:
 		p.Key(ratioPen, "ratio, undefined")

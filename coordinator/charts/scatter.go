@@ -6,6 +6,7 @@ import (
 
 	"github.com/mixwell/mixwell/coordinator/diagnostics"
 	"github.com/mixwell/mixwell/coordinator/plot"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 const scatterDots = 3200
@@ -40,7 +41,7 @@ func (a *Album) Pair(ctx context.Context, first, second string) (Chart, error) {
 	for layer, points := range dots {
 		p.Dots(plot.Pen{Colour: chainColour(layer), Width: 1.9, Clear: 0.4, Dot: true}, points...)
 	}
-	if r := diagnostics.JointOf(x).Correlation(0, 1); plot.Finite(r) {
+	if r := diagnostics.JointOf(x).Correlation(0, 1); special.Finite(r) {
 		p.Key(plot.Pen{}, "correlation "+fixed(r, 3))
 	}
 	p.Key(plot.Pen{}, fmt.Sprintf("%d draws, coloured by chain", shown))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mixwell/mixwell/coordinator/plot"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 // The size of a plot, in points. A history is twice as wide.
@@ -40,7 +41,7 @@ var nowhere = extent{math.Inf(1), math.Inf(-1)}
 
 func (e *extent) add(values ...float64) {
 	for _, v := range values {
-		if plot.Finite(v) {
+		if special.Finite(v) {
 			e.low, e.high = min(e.low, v), max(e.high, v)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mixwell/mixwell/coordinator/plot"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 // A trace condenses a history of any length. It keeps the least and the greatest
@@ -96,7 +96,7 @@ func (t *trace) add(from int, x [][]float64) {
 func (t *trace) fill(b *bin, from int, x []float64) extent {
 	e, lowAt, highAt, sum := nowhere, 0, 0, 0.0
 	for i, v := range x {
-		if sum += v; !plot.Finite(v) {
+		if sum += v; !special.Finite(v) {
 			t.odd++
 			continue
 		}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 // An Axis is a range of values and what to write along it.
@@ -23,7 +25,7 @@ func (a Axis) Padded(share float64) Axis {
 
 // usable gives some length to an axis that has none, or next to none.
 func (a Axis) usable() Axis {
-	if !Finite(a.Low) || !Finite(a.High) || a.High < a.Low {
+	if !special.Finite(a.Low) || !special.Finite(a.High) || a.High < a.Low {
 		a.Low, a.High = 0, 1
 	}
 	if size := max(math.Abs(a.Low), math.Abs(a.High)); a.High-a.Low <= max(size*1e-14, 1e-300) {
@@ -35,9 +37,6 @@ func (a Axis) usable() Axis {
 	}
 	return a
 }
-
-// Finite reports whether x is neither infinite nor NaN.
-func Finite(x float64) bool { return x-x == 0 }
 
 // share is how far along the axis v lies. Halving keeps differences finite.
 func (a Axis) share(v float64) float64 {

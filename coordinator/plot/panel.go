@@ -1,5 +1,7 @@
 package plot
 
+import "github.com/mixwell/mixwell/shared/special"
+
 // The sizes of text.
 const (
 	SmallText = 9
@@ -115,9 +117,9 @@ func (p *Panel) Lines(pen Pen, paths ...[]Point) {
 		for i, v := range path {
 			at := p.At(v)
 			switch {
-			case !Finite(v.X) || !Finite(v.Y):
+			case !special.Finite(v.X) || !special.Finite(v.Y):
 				lift()
-			case i == 0 || !Finite(path[i-1].X) || !Finite(path[i-1].Y):
+			case i == 0 || !special.Finite(path[i-1].X) || !special.Finite(path[i-1].Y):
 				if p.holds(at) {
 					points = append(points, at)
 				}
@@ -153,7 +155,7 @@ func (p *Panel) Fill(pen Pen, polygons ...[]Point) {
 	for _, polygon := range polygons {
 		points := make([]Point, 0, len(polygon))
 		for _, v := range polygon {
-			if at := p.At(v); Finite(at.X) && Finite(at.Y) {
+			if at := p.At(v); special.Finite(at.X) && special.Finite(at.Y) {
 				points = append(points, Point{min(max(at.X, p.Left), p.Right), min(max(at.Y, p.Top), p.Bottom)})
 			}
 		}

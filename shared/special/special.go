@@ -34,7 +34,9 @@ func expm1(x float64) float64  { return lanes.ScalarExpm1(x) }
 func lgamma(x float64) float64 { return lanes.ScalarLgamma(x) }
 
 func positive(x float64) bool { return x > 0 && x < inf }
-func finite(x float64) bool   { return math.Abs(x) < inf }
+
+// Finite reports whether x is neither infinite nor NaN.
+func Finite(x float64) bool { return math.Abs(x) < inf }
 
 // polynomial evaluates one whose constant term comes first.
 func polynomial(x float64, terms []float64) float64 {

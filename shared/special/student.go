@@ -14,7 +14,7 @@ func LogNoncentralTDensity(x, k, delta float64) float64 {
 	switch {
 	case !legalT(x, k, delta):
 		return nan
-	case !finite(x):
+	case !Finite(x):
 		return logZero
 	case k > normalFrom:
 		return -(x-delta)/2*(x-delta) - logRoot2Pi
@@ -45,7 +45,7 @@ func LogNoncentralTLower(x, k, delta float64) float64 {
 	switch {
 	case !legalT(x, k, delta):
 		return nan
-	case x == 0 || !finite(x) || k > normalFrom:
+	case x == 0 || !Finite(x) || k > normalFrom:
 		return LogNormalCDF(x - delta)
 	case x > delta:
 		if upper := integrateT(-x, k, -delta); upper < -math.Ln2 {
@@ -55,7 +55,7 @@ func LogNoncentralTLower(x, k, delta float64) float64 {
 	return min(integrateT(x, k, delta), 0)
 }
 
-func legalT(x, k, delta float64) bool { return !math.IsNaN(x) && k/2 > 0 && finite(delta) }
+func legalT(x, k, delta float64) bool { return !math.IsNaN(x) && k/2 > 0 && Finite(delta) }
 
 // integrateT is the log of the mean of Φ(xS - delta).
 func integrateT(x, k, delta float64) float64 {

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/special"
 	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/worker/kernel"
 )
@@ -218,7 +219,7 @@ func (m metric) learnShape(w window, scales []lanes.Row, directed bool) {
 func geometricMean(c, g *mat.SymDense) (shape, root mat.Matrix) {
 	d := c.SymmetricDim()
 	var factor mat.Cholesky
-	if sum := mat.Sum(c) + mat.Sum(g); math.IsNaN(sum-sum) || !factor.Factorize(g) {
+	if sum := mat.Sum(c) + mat.Sum(g); !special.Finite(sum) || !factor.Factorize(g) {
 		return nil, nil
 	}
 	// With G = U'U and U C U' = V L V', the root is L^(-1/4) V' U.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/special"
 	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/worker/kernel"
 )
@@ -162,7 +163,7 @@ walk:
 		r.machine.Run(r.program)
 		for lane := range some {
 			density := r.machine.Rows(r.density)[0][lane]
-			if math.IsNaN(density - density) {
+			if !special.Finite(density) {
 				break walk
 			}
 			mass = append(mass, density+logSlopes[len(mass)])

@@ -9,6 +9,7 @@ import (
 	"github.com/mixwell/mixwell/shared/dist"
 	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/source"
+	"github.com/mixwell/mixwell/shared/special"
 	"github.com/mixwell/mixwell/shared/tape"
 )
 
@@ -23,7 +24,7 @@ func (s *search) explain(lane int) error {
 	for _, terms := range g.ByBatch(s.plan.Terms) {
 		densities := scope.LogDensity(terms)
 		for i, term := range terms {
-			if density := densities.At(i); math.IsNaN(density - density) {
+			if density := densities.At(i); !special.Finite(density) {
 				return s.model.Quote(s.describe(lane, term, density, scope, state))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/special"
 	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/shared/tensor"
 	"github.com/mixwell/mixwell/worker/kernel"
@@ -175,7 +176,7 @@ func anchors(scope *graph.Scope, g *graph.Graph, shares []kernel.Share, random t
 func offer(list []float64, x float64, most int) []float64 {
 	at, found := slices.BinarySearch(list, x)
 	switch {
-	case found || math.IsNaN(x-x):
+	case found || !special.Finite(x):
 	case len(list) < most:
 		list = slices.Insert(list, at, x)
 	case at == 0:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/special"
 	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/worker/plan"
 )
@@ -120,7 +121,7 @@ func (s *search) walkOut(slot int32, heights lanes.Row, breadths *lanes.Row, pea
 	offset, valley := &s.r.Rows(s.scan.offset)[slot], tape.Uniformly(math.Inf(1))
 	for range gridPoints {
 		for lane, density := range s.look(slot) {
-			if math.IsNaN(density - density) {
+			if !special.Finite(density) {
 				density = math.Inf(-1)
 			}
 			switch best := peaks[lane]; {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/special"
 	"github.com/mixwell/mixwell/shared/tape"
 	"github.com/mixwell/mixwell/worker/kernel"
 	"github.com/mixwell/mixwell/worker/plan"
@@ -133,7 +134,7 @@ func (s *search) height() lanes.Row {
 	_, height := s.valid()
 	s.r.Run(s.scout.weigh)
 	for lane, entropy := range s.r.Rows(s.scout.entropy)[0] {
-		if height[lane] += entropy; math.IsNaN(height[lane] - height[lane]) {
+		if height[lane] += entropy; !special.Finite(height[lane]) {
 			height[lane] = math.Inf(-1)
 		}
 	}

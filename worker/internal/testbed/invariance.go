@@ -7,6 +7,7 @@ import (
 
 	"github.com/mixwell/mixwell/shared/graph"
 	"github.com/mixwell/mixwell/shared/lanes"
+	"github.com/mixwell/mixwell/shared/special"
 	"github.com/mixwell/mixwell/worker/kernel"
 )
 
@@ -124,7 +125,7 @@ func newComparison(pilot [][]lanes.Row) *comparison {
 func (c *comparison) add(before, after []lanes.Row) {
 	n := len(before)
 	for lane := range lanes.Width {
-		if density := after[n-1][lane]; math.IsNaN(density - density) {
+		if density := after[n-1][lane]; !special.Finite(density) {
 			c.invalid++
 			continue
 		}

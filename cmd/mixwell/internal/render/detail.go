@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 type (
@@ -91,7 +92,7 @@ func largest(place int, of func(tests) float64) func(variable) string {
 func stationary(d detail) string {
 	passed, tested := 0, 0
 	for _, t := range d.GetChains() {
-		if finite(t.GetStationaryP()) {
+		if special.Finite(t.GetStationaryP()) {
 			tested++
 		}
 		if t.GetStationary() {

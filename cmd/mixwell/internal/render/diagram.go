@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 const (
@@ -44,7 +45,7 @@ func (t timeline) resample(curve []float64) []float64 {
 		left, right := t.position(t.last[k-1]), t.position(t.last[k])
 		part := (float64(c) - left) / (right - left)
 		switch a, b := curve[k-1], curve[k]; {
-		case a > 0 && b > 0 && finite(a) && finite(b):
+		case a > 0 && b > 0 && special.Finite(a) && special.Finite(b):
 			values[c] = math.Exp((1-part)*math.Log(a) + part*math.Log(b))
 		case part < 0.5:
 			values[c] = a
@@ -101,7 +102,7 @@ func (p *page) diagram(c *mixwellv1.Curve, burnin int64) {
 
 // widthScale returns the rows of the widths' panel, from the bottom.
 func widthScale(widths []float64) (levels []float64, name string) {
-	widths = slices.DeleteFunc(widths, func(w float64) bool { return !(w > 0) || !finite(w) })
+	widths = slices.DeleteFunc(widths, func(w float64) bool { return !(w > 0) || !special.Finite(w) })
 	if len(widths) == 0 {
 		widths = []float64{1}
 	}

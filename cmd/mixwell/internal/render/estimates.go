@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 type variable = *mixwellv1.Variable
@@ -62,12 +63,12 @@ func (p *page) footnotes(shown []variable) {
 
 func (p *page) condition(given *mixwellv1.Condition) {
 	switch {
-	case given.GetDraws() == 0 && finite(given.GetUpperBound()):
+	case given.GetDraws() == 0 && special.Finite(given.GetUpperBound()):
 		p.prose("", fmt.Sprintf("Given %s, which no draw meets: its probability is below %s (a 95 %% bound).",
 			given.GetText(), significant(given.GetUpperBound(), 2)))
 	case given.GetDraws() == 0:
 		p.prose("", fmt.Sprintf("Given %s, which no draw meets.", given.GetText()))
-	case !finite(given.GetMcse()):
+	case !special.Finite(given.GetMcse()):
 		p.prose("", fmt.Sprintf("Given %s, which holds in %s, a share of %s.",
 			given.GetText(), plural(given.GetDraws(), "draw"), exact(given.GetProbability())))
 	default:
@@ -83,7 +84,7 @@ func (p *page) dic(d *mixwellv1.Dic) {
 	}
 	figure := func(x float64) string { return toPlace(x, -2) }
 	text := "Dbar " + figure(d.GetDbar())
-	if finite(d.GetDhat()) {
+	if special.Finite(d.GetDhat()) {
 		text += fmt.Sprintf(", Dhat %s, pD %s, DIC %s", figure(d.GetDhat()), figure(d.GetPd()), figure(d.GetDic()))
 	}
 	p.line("")
@@ -101,13 +102,13 @@ func (p *page) variances(s *mixwellv1.Summary) {
 }
 
 func bounded(v variable) bool {
-	return v.GetEvent() && (v.GetMean() == 0 && v.GetUpperBound() > 0 || v.GetMean() == 1 && finite(v.GetLowerBound()))
+	return v.GetEvent() && (v.GetMean() == 0 && v.GetUpperBound() > 0 || v.GetMean() == 1 && special.Finite(v.GetLowerBound()))
 }
 
 // lastPlace is the last digit worth showing: the MC error's first.
 func lastPlace(v variable) (place int, known bool) {
 	for _, scale := range []float64{v.GetMcseMean(), v.GetSd() / 10} {
-		if scale > 0 && finite(scale) {
+		if scale > 0 && special.Finite(scale) {
 			return magnitude(scale), true
 		}
 	}
@@ -134,7 +135,7 @@ func sd(v variable) string {
 	switch {
 	case bounded(v):
 		return absent
-	case known && !v.GetEvent() && finite(v.GetSd()):
+	case known && !v.GetEvent() && special.Finite(v.GetSd()):
 		return toPlace(v.GetSd(), min(place, magnitude(v.GetSd())-1))
 	}
 	return significant(v.GetSd(), 2)
@@ -151,7 +152,7 @@ func quantile(k int) func(variable) string {
 			return exact(q[k])
 		}
 		// Under heavy tails or strong skew, quantiles are far better known than the mean.
-		if gap := min(q[2]-q[0], q[4]-q[2]); gap > 0 && finite(gap) {
+		if gap := min(q[2]-q[0], q[4]-q[2]); gap > 0 && special.Finite(gap) {
 			place = min(place, magnitude(gap)-1)
 		}
 		if q[0] > 0 { // a small positive quantile must not read as 0

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	mixwellv1 "github.com/mixwell/mixwell/proto/mixwell/v1"
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 type object = map[string]any
@@ -146,7 +147,7 @@ func each[T any](items []T, convert func(T) any) []any {
 }
 
 func number(x float64) any {
-	if !finite(x) {
+	if !special.Finite(x) {
 		return nil
 	}
 	return x

@@ -5,11 +5,11 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/mixwell/mixwell/shared/special"
 )
 
 const absent = "-"
-
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
 // magnitude is the power of ten of x's first digit.
 func magnitude(x float64) int {
@@ -38,7 +38,7 @@ func toPlace(x float64, place int) string {
 }
 
 func significant(x float64, digits int) string {
-	if x == 0 || !finite(x) {
+	if x == 0 || !special.Finite(x) {
 		return toPlace(x, 0)
 	}
 	return toPlace(x, magnitude(x)-digits+1)
@@ -46,7 +46,7 @@ func significant(x float64, digits int) string {
 
 // exact writes a figure that has no MC error, such as a constant.
 func exact(x float64) string {
-	if !finite(x) {
+	if !special.Finite(x) {
 		return toPlace(x, 0)
 	}
 	return strconv.FormatFloat(x, 'g', 7, 64)
@@ -64,7 +64,7 @@ func nearOne(x float64) string {
 func count(x float64) string { return toPlace(math.Floor(x), 0) }
 
 func percent(x float64, place int) string {
-	if !finite(x) {
+	if !special.Finite(x) {
 		return absent
 	}
 	return toPlace(100*x, place) + "%"
